@@ -54,6 +54,13 @@ class Task:
     """The deviation of the difference between `reference` and `rules` on one case, for sizing rounds."""
     solved: bool = False
     """Whether a built-in agent scores about the best possible, so that the task cannot rank good agents."""
+    safe_to_repeat: bool = False
+    """Whether a good agent gains at most 0.01 by remembering a case that it has played before.
+
+    If so, every run of a round can play the same cases. Otherwise each run gets cases of its own.
+    """
+    memory_gain: float | None = None
+    """What `reference` gains by remembering a case, as the audit measures it. None if nobody has measured."""
 
 
 @dataclass(frozen=True)

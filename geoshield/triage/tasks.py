@@ -56,6 +56,7 @@ class Spec:
             details,
             paired_deviation=_PAIRED_DEVIATIONS[self.task_id],
             solved=True,
+            safe_to_repeat=True,
         )
 
 
