@@ -50,7 +50,7 @@ MAKE_AGENTS = """
     from django.conf import settings
     from accounts.organizers import add_team
     from accounts.tokens import issue_token
-    from submissions.agents import register_agent
+    from submissions.agents.registration import register_agent
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
     made = []
     for n in range({count}):

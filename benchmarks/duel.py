@@ -36,7 +36,8 @@ SET_UP = """
     from leaderboard import baselines
     from rounds.definition import read_definition
     from rounds.editing import save_round
-    from submissions import agents, intake
+    from submissions.agents import registration
+    from submissions.intake import accepting
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
     now = timezone.now()
     both = dict(title="Duel", kind="final", opens=now, closes=now + timedelta(1), episodes_per_task={maps})
@@ -47,8 +48,8 @@ SET_UP = """
     tokens = []
     for n in range({teams}):
         captain = add_team(f"t{{n}}", f"t{{n}}@example.org")[1]
-        agent, _ = agents.register_agent(captain.team, "a", f"{url}/t{{n}}", {concurrency}, "")
-        tokens.append((issue_token(captain, "benchmark"), intake.submit(captain, second, agent).pk))
+        agent, _ = registration.register_agent(captain.team, "a", f"{url}/t{{n}}", {concurrency}, "")
+        tokens.append((issue_token(captain, "benchmark"), accepting.submit(captain, second, agent).pk))
     print(json.dumps(tokens))
 """
 CLOSE = """

@@ -25,9 +25,9 @@ from leaderboard.baseline_process import play
 from leaderboard.models import Standing
 from rounds.models import Round
 from rounds.terms import store_terms
-from submissions import leases
-from submissions.encryption import encrypt
+from submissions.agents.encryption import encrypt
 from submissions.models import Agent, PlayedEpisode, Submission
+from submissions.runs import leases
 
 
 def make_teams(count, viewers):

@@ -10,8 +10,8 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 from kombu.exceptions import OperationalError as BrokerError
 
-from submissions.health import SILENCE
 from submissions.models import SweepPass
+from submissions.runs.health import SILENCE
 
 logger = logging.getLogger(__name__)
 

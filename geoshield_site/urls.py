@@ -12,7 +12,7 @@ handler500 = server_error
 platform_api: list[URLPattern | URLResolver] = [
     path("", include("accounts.api_urls")),
     path("", include("rounds.api_urls")),
-    path("", include("submissions.api_urls")),
+    path("", include("submissions.api.urls")),
     path("", include("leaderboard.api_urls")),
     re_path(r"", UnknownRouteView.as_view()),
 ]
@@ -24,7 +24,7 @@ urlpatterns = [
     path("", include("geoshield_site.pages.urls")),
     path("", include("accounts.urls")),
     path("", include("rounds.urls")),
-    path("", include("submissions.urls")),
+    path("", include("submissions.pages.urls")),
     path("", include("leaderboard.urls")),
     path("", include("organize.urls")),
     path("accounts/", include("allauth.account.urls")),

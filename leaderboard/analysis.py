@@ -12,8 +12,8 @@ from geoshield.wire import Json
 from leaderboard import runs, score_arrays
 from leaderboard.models import Board, Standing
 from rounds.models import Round
-from submissions import queue
 from submissions.models import Submission
+from submissions.runs import queue
 
 CHART_POINTS = 60
 # A live board with no more scores, or pairs of task means, than this is analysed while its reader waits.

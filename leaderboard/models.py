@@ -3,8 +3,8 @@ from django.utils import timezone
 
 from accounts.models import Team
 from rounds.models import Round
-from submissions.fencing import LeasedModel
 from submissions.models import Agent, Submission
+from submissions.models.fencing import LeasedModel
 
 
 class Board(models.Model):

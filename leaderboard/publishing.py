@@ -18,7 +18,7 @@ from leaderboard.unranked import troubles
 from rounds.log import record
 from rounds.models import Round
 from rounds.pack_choice import sharing_secret_packs
-from submissions import duels
+from submissions.intake import duels
 
 
 def obstacles(round: Round) -> list[str]:

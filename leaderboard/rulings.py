@@ -1,6 +1,6 @@
 """Disqualifies teams from a round or bans them from the site, and lets them back in.
 
-`receivers` then moves the boards, and `submissions.eligibility` stops or restores their runs.
+`receivers` then moves the boards, and `submissions.intake.eligibility` stops or restores their runs.
 """
 
 from django.db import transaction

@@ -1,7 +1,7 @@
 from leaderboard import analysis, baselines, qualifying, standings
-from submissions import eligibility
-from submissions.health import free_slots
+from submissions.intake import eligibility
 from submissions.notify_workers import wake
+from submissions.runs.health import free_slots
 
 
 def sweep() -> None:

@@ -3,7 +3,7 @@
 from celery import shared_task
 
 from leaderboard import baselines
-from submissions.worker.evaluation import stopping
+from submissions.runs.worker.evaluation import stopping
 
 
 @shared_task(name=baselines.TASK_NAME)

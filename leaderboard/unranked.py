@@ -11,7 +11,7 @@ from leaderboard import runs
 from leaderboard.models import Board, Standing
 from rounds.models import Round
 from submissions.models import Submission
-from submissions.report import Report
+from submissions.runs.report import Report
 
 
 @dataclass(frozen=True)

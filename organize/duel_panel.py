@@ -7,7 +7,7 @@ from geoshield.duel import outliers
 from leaderboard.boards import board_for
 from leaderboard.duels.head_to_head import HeadToHead
 from rounds.models import Round
-from submissions import duels
+from submissions.intake import duels
 
 
 def panel(round: Round, organizer: User) -> dict[str, Any] | None:

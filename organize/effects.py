@@ -17,7 +17,7 @@ from leaderboard.models import Board, Standing
 from rounds import rules
 from rounds.locks import locked_fields
 from rounds.models import Entrant, Round
-from submissions import eligibility
+from submissions.intake import eligibility
 
 _NAMES_SHOWN = 20
 # What is said of the teams that leave each set, and of those that join it.

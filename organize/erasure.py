@@ -25,9 +25,9 @@ from rounds.append_only import unguarded_log
 from rounds.editing import editing
 from rounds.log import record
 from rounds.models import LogEntry
-from submissions import endings
-from submissions.agents import active_agents, retire_agent
+from submissions.agents.registration import active_agents, retire_agent
 from submissions.models import PlayedEpisode, Submission
+from submissions.runs import endings
 
 WHAT_STAYS = [
     "The team's scores and its agents' recorded actions stay, with no link to the person.",

@@ -17,7 +17,7 @@ from organize.effects import effects_of
 from rounds.announcements import announce, retract
 from rounds.editing import close_now, delete_round
 from rounds.models import Round
-from submissions import eligibility, interventions
+from submissions.intake import eligibility, interventions
 from submissions.models import Submission
 
 MAX_REASON_CHARS = 500

@@ -26,7 +26,7 @@ from organize import erasure
 from organize.course_views import download
 from rounds.models import LogEntry, RosterEntry, Round, RulesAcceptance
 from submissions.models import Submission
-from submissions.report import Report
+from submissions.runs.report import Report
 
 FORMAT_VERSION = 1
 

@@ -15,8 +15,8 @@ from organize.round_form import SaveRound
 from organize.uploads import LoadRound
 from rounds.editing import values_of
 from rounds.models import Round
-from submissions import health
 from submissions.models import Submission
+from submissions.runs import health
 
 _ROUND_ACTS = {
     "announce": forms.Announce,

@@ -20,8 +20,8 @@ from accounts.names import name_key
 from organize import archive, forms, uploads
 from rounds.log import record
 from rounds.models import LogEntry, PackPart, Round
-from submissions import health
 from submissions.models import Submission
+from submissions.runs import health
 
 _MAX_TEAMS_SEARCHED = 50
 _PAGE_SIZE = 50

@@ -10,7 +10,8 @@ from accounts.form_actions import Act
 from accounts.trials import trial_team
 from geoshield.protocol.endpoints import MAX_URL_CHARS, clean_url
 from rounds.models import Round
-from submissions import agents, intake
+from submissions.agents import registration
+from submissions.intake import accepting
 from submissions.models import Submission
 from submissions.pages import commands
 
@@ -23,11 +24,11 @@ class StartTrial(Act):
     @transaction.atomic
     def perform(self) -> str:
         team, url = trial_team(), clean_url(self.cleaned_data["url"])
-        agent = agents.active_agents(team).filter(url=url).first()
-        agent = agent or agents.register_agent(team, "Trial agent", url)[0]
+        agent = registration.active_agents(team).filter(url=url).first()
+        agent = agent or registration.register_agent(team, "Trial agent", url)[0]
         # A double click starts one trial.
         trial = self.subject.trials.filter(agent=agent, status__in=Submission.UNFINISHED).first()
-        trial = trial or intake.start_trial(self.user, self.subject, agent)
+        trial = trial or accepting.start_trial(self.user, self.subject, agent)
         self.next_page = trial.get_absolute_url()
         return "The trial has started."
 

@@ -8,7 +8,7 @@ from django.dispatch import receiver
 from rounds.models import Round
 from rounds.rules import must_accept
 from rounds.signals import duel_formed, last_submission_requested, teams_requested
-from submissions import duels, intake
+from submissions.intake import accepting, duels
 
 
 @receiver(last_submission_requested)
@@ -28,4 +28,4 @@ def carry_over_nominations(round: Round, **_: object) -> None:
     earlier = duels.entries(round).filter(round=round.campaigns_from, rerun_of=None, agent__retired_at=None)
     for nomination in {each.team_id: each for each in earlier.order_by("pk")}.values():
         if not must_accept(nomination.team, round):
-            intake.nominate_alike(nomination, round)
+            accepting.nominate_alike(nomination, round)

@@ -6,8 +6,8 @@ from typing import Any
 from celery import shared_task, signals
 
 from submissions import notify_workers
-from submissions.worker import evaluation, presence
-from submissions.worker.standby import STANDBY
+from submissions.runs.worker import evaluation, presence
+from submissions.runs.worker.standby import STANDBY
 
 
 @shared_task(name=notify_workers.TASK_NAME)

@@ -22,8 +22,8 @@ from rounds.announcements import announce
 from rounds.definition import Definition
 from rounds.editing import save_round, values_of
 from rounds.models import Round
-from submissions.mail import send_due
 from submissions.models import Submission
+from submissions.runs.mail import send_due
 from tests import route_walk
 from tests.factories import api_client, make_round, make_team, make_user
 from tests.harness.processes import ROOT, wait_for

@@ -18,8 +18,8 @@ from leaderboard.publishing import publish
 from rounds.log import record
 from rounds.models import PackPart
 from rounds.packs import save_pack
-from submissions.agents import register_agent
-from submissions.interventions import cancel_for_organizer
+from submissions.agents.registration import register_agent
+from submissions.intake.interventions import cancel_for_organizer
 from submissions.models import PlayedEpisode
 from tests import route_walk
 from tests.factories import api_client, make_round, make_team, make_user

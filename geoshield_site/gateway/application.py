@@ -24,7 +24,7 @@ from geoshield.registry import load_plugins, plugin_id
 from geoshield_site.gateway.bodies import pass_on, read_body
 from geoshield_site.gateway.concurrency import batch_limit
 from geoshield_site.gateway.pages import Pages, response_start
-from submissions.relay.sockets import AGENT_SOCKET_PATH, AgentSockets
+from submissions.api.sockets import AGENT_SOCKET_PATH, AgentSockets
 
 
 class Gateway:

@@ -22,9 +22,9 @@ from accounts.models import PendingMail
 from geoshield.protocol.causes import Cause
 from geoshield_site.monitoring import readiness
 from rounds.models import Round
-from submissions import health, queue
+from submissions.links.socket.connections import count_connected
 from submissions.models import PlayedEpisode, Submission, SweepPass
-from submissions.relay.connections import count_connected
+from submissions.runs import health, queue
 
 logger = logging.getLogger(__name__)
 

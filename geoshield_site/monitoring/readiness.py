@@ -8,11 +8,11 @@ from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.functional import SimpleLazyObject
 
-from submissions import health
 from submissions.models import SweepPass
+from submissions.runs import health
 
 # The job that takes back lapsed leases and releases finals. A failing mail job does not stop evaluation.
-ESSENTIAL_SWEEP = "submissions.sweep.sweep"
+ESSENTIAL_SWEEP = "submissions.runs.sweep.sweep"
 
 
 def problems() -> list[str]:

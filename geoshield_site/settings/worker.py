@@ -30,7 +30,7 @@ def _filesystem_options() -> dict[str, Any]:
 _redis = variable("REDIS_URL", _redis_url, "like redis://host:6379/0")
 if _redis:
     CELERY_BROKER_URL = _redis
-    CELERY_BROKER_TRANSPORT = "submissions.worker.redis_transport:Transport"
+    CELERY_BROKER_TRANSPORT = "submissions.runs.worker.redis_transport:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = {
         "socket_connect_timeout": 2,
         "socket_timeout": 5,
@@ -42,7 +42,7 @@ if _redis:
     CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED} if _redis.startswith("rediss:") else False
 else:
     CELERY_BROKER_URL = "filesystem://localhost"
-    CELERY_BROKER_TRANSPORT = "submissions.worker.file_transport:Transport"
+    CELERY_BROKER_TRANSPORT = "submissions.runs.worker.file_transport:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = _filesystem_options()
 
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
@@ -70,11 +70,11 @@ GEOSHIELD_RECONNECT_SECONDS = positive("GEOSHIELD_RECONNECT_SECONDS", 300)
 GEOSHIELD_PLUGIN_SECONDS = positive("GEOSHIELD_PLUGIN_SECONDS", 30)
 GEOSHIELD_SWEEP_SECONDS = positive("GEOSHIELD_SWEEP_SECONDS", 1)
 GEOSHIELD_SWEEPS = [
-    "submissions.sweep.sweep",
-    "submissions.mail.send_due",
+    "submissions.runs.sweep.sweep",
+    "submissions.runs.mail.send_due",
     "accounts.pending_mail.send_due",
     "geoshield_site.sent_forms.sweep",
-    "submissions.reminders.remind_of_finals",
+    "submissions.intake.reminders.remind_of_finals",
     "leaderboard.sweep.sweep",
     "leaderboard.duels.sweep.sweep",
     "rounds.sweep.sweep",

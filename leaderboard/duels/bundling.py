@@ -7,7 +7,7 @@ from geoshield.wire import Json
 from leaderboard import bundling
 from leaderboard.duels import results
 from rounds.models import Round
-from submissions.duel_plans import duel_plan
+from submissions.runs.duel_plans import duel_plan
 
 
 def records(round: Round, campaign_records: Iterator[Json], rows: list[Json]) -> Iterator[Json]:

@@ -11,7 +11,7 @@ from geoshield.wire import Json
 from leaderboard.boards import Leaderboard
 from leaderboard.duels import results
 from leaderboard.models import Standing
-from submissions.duel_plans import duel_plan
+from submissions.runs.duel_plans import duel_plan
 
 
 class HeadToHead:

@@ -10,8 +10,8 @@ from geoshield.scoring.paired_statistics import Scores
 from leaderboard import runs
 from leaderboard.models import Standing
 from rounds.models import Disqualification, Round
-from submissions.duel_plans import duel_plan
 from submissions.models import Duelist, PlayedEpisode, Submission
+from submissions.runs.duel_plans import duel_plan
 
 
 class Entry(NamedTuple):

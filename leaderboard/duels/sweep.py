@@ -2,7 +2,7 @@ from leaderboard import standings
 from leaderboard.duels import results
 from leaderboard.models import Board, Standing
 from rounds.models import Round
-from submissions import duels
+from submissions.intake import duels
 
 
 def sweep() -> None:

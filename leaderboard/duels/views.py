@@ -23,8 +23,8 @@ from leaderboard.api import BUNDLE_TYPE
 from leaderboard.boards import board_for
 from leaderboard.duels.head_to_head import HeadToHead
 from rounds.access import find_round
-from submissions.episodes import replay_of
 from submissions.models import PlayedEpisode
+from submissions.runs.episodes import replay_of
 
 _MAX_ID_PREFIX = 50
 

@@ -4,7 +4,7 @@ from rest_framework.response import Response
 
 from accounts.access import team_of, user_of
 from geoshield.protocol.frames import SUBPROTOCOL
-from submissions import agents, intake
+from submissions.agents import registration
 from submissions.api.base import CONFLICT, IDEMPOTENCY_KEY, TeamView, own
 from submissions.api.serializers import (
     AgentSerializer,
@@ -14,11 +14,12 @@ from submissions.api.serializers import (
     ConflictSerializer,
     SubmissionSerializer,
 )
+from submissions.intake import accepting
 from submissions.models import Agent
 
 
 def own_agent(request: Request, pk: int) -> Agent:
-    return own(agents.active_agents(team_of(request)), pk)
+    return own(registration.active_agents(team_of(request)), pk)
 
 
 def _with_secret(agent: Agent, secret: str, status: int) -> Response:
@@ -31,7 +32,7 @@ class AgentList(TeamView[Agent]):
     @extend_schema(operation_id="list_agents", responses=AgentSerializer(many=True))
     def get(self, request: Request) -> Response:
         """Your team's agents, newest first, without the retired ones."""
-        return self.page_of(agents.active_agents(team_of(request)), AgentSerializer)
+        return self.page_of(registration.active_agents(team_of(request)), AgentSerializer)
 
     @extend_schema(
         operation_id="register_agent",
@@ -40,7 +41,7 @@ class AgentList(TeamView[Agent]):
     )
     def post(self, request: Request) -> Response:
         """Register an agent: the URL at which it is served, or null for one that connects outward."""
-        agent, secret = agents.register_agent(team_of(request), **self.read(AgentSettingsSerializer))
+        agent, secret = registration.register_agent(team_of(request), **self.read(AgentSettingsSerializer))
         return _with_secret(agent, secret, 201)
 
 
@@ -59,13 +60,13 @@ class AgentDetail(TeamView[Agent]):
     def patch(self, request: Request, id: int) -> Response:
         """Change an agent. Submissions already made keep their URL and concurrency."""
         agent = own_agent(request, id)
-        agents.change_agent(agent, **self.read(AgentSettingsSerializer, partial=True))
+        registration.change_agent(agent, **self.read(AgentSettingsSerializer, partial=True))
         return Response(AgentSerializer(agent).data)
 
     @extend_schema(operation_id="retire_agent", responses={204: None, 409: CONFLICT})
     def delete(self, request: Request, id: int) -> Response:
         """Retire an agent. Its results stay, and its secrets are forgotten."""
-        agents.retire_agent(own_agent(request, id))
+        registration.retire_agent(own_agent(request, id))
         return Response(status=204)
 
 
@@ -77,7 +78,7 @@ class AgentSecret(TeamView[Agent]):
     def post(self, request: Request, id: int) -> Response:
         """Replace the signing secret, for every run that starts from now on."""
         agent = own_agent(request, id)
-        return _with_secret(agent, agents.rotate_secret(agent), 200)
+        return _with_secret(agent, registration.rotate_secret(agent), 200)
 
 
 @extend_schema(tags=["agents"])
@@ -92,7 +93,7 @@ class AgentCheck(TeamView[Agent]):
         """Start a free, unranked submission on a few public seeds."""
         agent, tasks = own_agent(request, id), self.read(CheckSerializer)["tasks"]
         key = request.headers.get("Idempotency-Key")
-        return self.answer_with(intake.start_check(user_of(request), agent, tasks, key), 202)
+        return self.answer_with(accepting.start_check(user_of(request), agent, tasks, key), 202)
 
 
 @extend_schema(tags=["agents"])

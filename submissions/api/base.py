@@ -10,7 +10,7 @@ from rest_framework.serializers import Serializer
 from accounts.access import InTeam
 from accounts.password_links import origin_of
 from submissions.api.serializers import ConflictSerializer, SubmissionSerializer
-from submissions.intake import MAX_KEY_CHARS
+from submissions.intake.accepting import MAX_KEY_CHARS
 from submissions.models import Submission
 from submissions.refusals import RefusalError
 

@@ -6,9 +6,9 @@ from rest_framework import serializers
 from accounts.names import MAX_NAME_CHARS
 from geoshield.protocol.causes import Cause
 from geoshield.protocol.endpoints import DEFAULT_CONCURRENCY, MAX_CONCURRENCY, MAX_TOKEN_CHARS, MAX_URL_CHARS
+from submissions.links.socket import connections
 from submissions.models import MAX_LINK_CHARS, MAX_METHOD_CHARS, Agent, PlayedEpisode, Submission
-from submissions.relay import connections
-from submissions.report import Report
+from submissions.runs.report import Report
 
 
 @extend_schema_field({"type": "string", "format": "uri"})

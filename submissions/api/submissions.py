@@ -6,10 +6,11 @@ from rest_framework.response import Response
 from accounts.access import team_of, user_of
 from geoshield.errors import FieldError
 from rounds.access import find_round
-from submissions import endings, episodes, intake
 from submissions.api.base import CONFLICT, IDEMPOTENCY_KEY, TeamView, own
 from submissions.api.serializers import AgentChoiceSerializer, PlayedEpisodeSerializer, SubmissionSerializer
+from submissions.intake import accepting
 from submissions.models import PlayedEpisode, Submission
+from submissions.runs import endings, episodes
 
 
 def _submissions(request: Request) -> QuerySet[Submission]:
@@ -32,7 +33,7 @@ class RoundEntry(TeamView[Submission]):
         if agent is None:
             raise FieldError("agent", "your team has no agent with this id")
         key = request.headers.get("Idempotency-Key")
-        start = intake.start_trial if choice["trial"] else intake.submit
+        start = accepting.start_trial if choice["trial"] else accepting.submit
         return self.answer_with(start(user_of(request), round, agent, key), 202)
 
 

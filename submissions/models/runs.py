@@ -13,7 +13,7 @@ from accounts.models import Team, User
 from geoshield.protocol.causes import Cause
 from geoshield.runner import DEFAULT_REPLY_SECONDS
 from rounds.models import Round
-from submissions.fencing import LeasedModel
+from submissions.models.fencing import LeasedModel
 
 MAX_METHOD_CHARS = 120
 MAX_LINK_CHARS = 300

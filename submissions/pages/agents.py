@@ -7,7 +7,8 @@ from django.views.decorators.http import require_POST
 from accounts.access import team_of, team_required, user_of
 from geoshield.errors import RequestError
 from geoshield.registry import all_task_names, default_task_names
-from submissions import agents, intake
+from submissions.agents import registration
+from submissions.intake import accepting
 from submissions.models import Agent
 from submissions.pages import commands
 from submissions.pages.feedback import refusal_as_message, refusal_in_form
@@ -25,7 +26,7 @@ def register(request: HttpRequest) -> HttpResponse:
     form = AgentForm(request.POST or None)
     if form.is_valid():
         with refusal_in_form(form):
-            return _secret_page(request, *agents.register_agent(team_of(request), **form.cleaned_data))
+            return _secret_page(request, *registration.register_agent(team_of(request), **form.cleaned_data))
     return render(request, "submissions/register.html", {"form": form})
 
 
@@ -43,7 +44,7 @@ def agent(request: HttpRequest, pk: int) -> HttpResponse:
         remove_token = changes.pop("remove_token", False)
         changes["auth_token"] = changes["auth_token"] or ("" if remove_token else None)
         with refusal_in_form(form):
-            agents.change_agent(agent, **changes)
+            registration.change_agent(agent, **changes)
             messages.success(request, "Saved. Submissions and nominations already made keep the old values.")
             if agent.url not in ("", initial["url"]) and agent.sealed_token and changes["auth_token"] is None:
                 messages.warning(request, _TOKEN_MOVES)
@@ -65,7 +66,7 @@ def check(request: HttpRequest, pk: int) -> HttpResponse:
         # A form that offers no choice runs the default tasks.
         if "offers_tasks" in request.POST and not tasks:
             raise RequestError("tick at least one task")
-        return redirect(intake.start_check(user_of(request), agent, tasks))
+        return redirect(accepting.start_check(user_of(request), agent, tasks))
     return redirect(agent)
 
 
@@ -75,7 +76,7 @@ def check(request: HttpRequest, pk: int) -> HttpResponse:
 def rotate_secret(request: HttpRequest, pk: int) -> HttpResponse:
     agent = _own(request, pk)
     with refusal_as_message(request):
-        return _secret_page(request, agent, agents.rotate_secret(agent))
+        return _secret_page(request, agent, registration.rotate_secret(agent))
     return redirect("portal")
 
 
@@ -84,14 +85,14 @@ def rotate_secret(request: HttpRequest, pk: int) -> HttpResponse:
 def retire(request: HttpRequest, pk: int) -> HttpResponse:
     agent = _own(request, pk)
     with refusal_as_message(request):
-        agents.retire_agent(agent)
+        registration.retire_agent(agent)
         messages.success(request, f"{agent.name} is retired. Its results stay on the boards.")
         return redirect("portal")
     return redirect(agent)
 
 
 def _own(request: HttpRequest, pk: int) -> Agent:
-    return get_object_or_404(agents.active_agents(team_of(request)), pk=pk)
+    return get_object_or_404(registration.active_agents(team_of(request)), pk=pk)
 
 
 def _secret_page(request: HttpRequest, agent: Agent, secret: str) -> HttpResponse:

@@ -19,13 +19,14 @@ from geoshield.errors import RequestError
 from geoshield.parsing import whole_number
 from rounds.access import find_round
 from rounds.models import Announcement, Round
-from submissions import intake, queue, quota
-from submissions.addresses import is_allowed
-from submissions.agents import active_agents
+from submissions.agents.addresses import is_allowed
+from submissions.agents.registration import active_agents
+from submissions.intake import accepting, quota
 from submissions.models import Submission
 from submissions.pages import commands
 from submissions.pages.feedback import refusal_as_message
-from submissions.report import Report
+from submissions.runs import queue
+from submissions.runs.report import Report
 
 _PAGE_SIZE = 20
 
@@ -90,7 +91,7 @@ def submit(request: HttpRequest, slug: str) -> HttpResponse:
             raise RequestError("choose one of your team's agents")
         # With the agent in it, going back and choosing another is a new request.
         key = f"{request.POST['key']}/{agent.pk}" if request.POST.get("key") else None
-        return redirect(intake.submit(user_of(request), round, agent, key))
+        return redirect(accepting.submit(user_of(request), round, agent, key))
     return redirect("portal")
 
 
@@ -134,7 +135,7 @@ def _offer(team: Team, round: Round) -> Offer:
     return Offer(
         round=round,
         obstacle=_obstacle(team, round),
-        rules_to_accept=intake.rules_to_accept(team, round),
+        rules_to_accept=accepting.rules_to_accept(team, round),
         locks_roster=bool(round.closes) and not team.roster_locks.filter(round_slug=round.slug).exists(),
         allowance=quota.allowance(team, round) if round.has_quota else None,
         nomination=waiting.first() if round.runs_at_close else None,
@@ -144,8 +145,8 @@ def _offer(team: Team, round: Round) -> Offer:
 
 def _obstacle(team: Team, round: Round) -> str:
     try:
-        intake.require_open(round)
-        intake.require_eligible(team, round)
+        accepting.require_open(round)
+        accepting.require_eligible(team, round)
         if not round.seals_scores:
             quota.next_charge(team, round)
     except RequestError as error:

@@ -15,12 +15,12 @@ from accounts.access import team_of, team_required
 from accounts.models import User
 from environment.replays import render_replay
 from rounds.models import Round
-from submissions import endings, health, queue
-from submissions.duel_plans import duel_plan
-from submissions.episodes import replay_of, worst_first
 from submissions.models import PlayedEpisode, Submission
 from submissions.pages.feedback import refusal_as_message
-from submissions.report import Report
+from submissions.runs import endings, health, queue
+from submissions.runs.duel_plans import duel_plan
+from submissions.runs.episodes import replay_of, worst_first
+from submissions.runs.report import Report
 
 _PAGE_SIZE = 50
 _WORST_SHOWN = 5

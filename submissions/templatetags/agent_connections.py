@@ -6,9 +6,9 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from accounts.models import Team
+from submissions.links.socket import connections
 from submissions.models import Agent, Submission
 from submissions.pages import commands
-from submissions.relay import connections
 
 register = template.Library()
 

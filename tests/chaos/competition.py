@@ -45,7 +45,7 @@ _QUOTA_LEFT = """
     import json
     from accounts.models import Team
     from rounds.models import Round
-    from submissions.quota import allowance
+    from submissions.intake.quota import allowance
     round = Round.objects.get(slug="chaos")
     print(json.dumps({team.slug: allowance(team, round).total for team in Team.objects.all()}))
 """

@@ -16,8 +16,8 @@ from leaderboard.publishing import publish
 from rounds.definition import read_definition
 from rounds.editing import close_now, save_round
 from rounds.models import Round
-from submissions import intake
-from submissions.agents import register_agent
+from submissions.agents.registration import register_agent
+from submissions.intake import accepting
 from tests.factories import make_team, make_user
 
 random_agent = load_agent("random")
@@ -41,7 +41,7 @@ def save_second(**keys):
 
 def nominate(team, round, url="http://127.0.0.1:1/"):
     agent, _ = register_agent(team, f"agent {team.agents.count()}", url, 4, "")
-    return intake.submit(team.captain, Round.objects.get(pk=round.pk), agent)
+    return accepting.submit(team.captain, Round.objects.get(pk=round.pk), agent)
 
 
 async def varied(message, request):

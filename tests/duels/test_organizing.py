@@ -12,10 +12,10 @@ from geoshield.registry import get_engine
 from leaderboard.duels import sweep
 from rounds.editing import close_now
 from rounds.models import Round
-from submissions import endings, queue
+from submissions.intake.reminders import remind_of_finals
 from submissions.models import PlayedEpisode
-from submissions.reminders import remind_of_finals
-from submissions.worker.schedule import Schedule
+from submissions.runs import endings, queue
+from submissions.runs.worker.schedule import Schedule
 from tests.duels.staging import CLOSES, nominate, random_agent, save_first, save_second
 from tests.factories import make_round, make_team, make_user, signed_in
 from tests.organize.reviewing import Review

@@ -14,9 +14,9 @@ from rounds.editing import close_now, delete_round, save_round
 from rounds.files import parse_round_file
 from rounds.models import Round
 from rounds.rules import accept_rules, digest
-from submissions import endings, queue
 from submissions.models import Submission
 from submissions.refusals import NotEligibleError, RulesNotAcceptedError
+from submissions.runs import endings, queue
 from tests.duels.staging import CLOSES, OPENS, nominate, save, save_first, save_second
 from tests.factories import api_client, make_round, make_team
 from tests.harness.processes import ROOT

@@ -26,10 +26,10 @@ from leaderboard.rulings import disqualify
 from organize.erasure import erase
 from rounds.editing import close_now
 from rounds.models import PackPart
-from submissions import endings, queue
-from submissions.duel_plans import duel_plan
 from submissions.models import PlayedEpisode
-from submissions.worker.schedule import Schedule
+from submissions.runs import endings, queue
+from submissions.runs.duel_plans import duel_plan
+from submissions.runs.worker.schedule import Schedule
 from tests import route_walk
 from tests.duels.staging import Duel, lines_of, nominate
 from tests.factories import api_client, signed_in

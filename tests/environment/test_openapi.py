@@ -17,7 +17,7 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
-from submissions.agents import register_agent
+from submissions.agents.registration import register_agent
 from tests.factories import api_client, make_round, make_team
 from tests.leaderboard.playing import ago, change, play, start
 

@@ -15,7 +15,7 @@ from leaderboard.publishing import publish
 from leaderboard.rulings import disqualify, reinstate
 from rounds.definition import read_definition
 from rounds.locks import check_allowed
-from submissions.agents import register_agent
+from submissions.agents.registration import register_agent
 from submissions.models import Submission
 from tests.factories import api_client, make_round, make_team, signed_in
 from tests.leaderboard.playing import ago, board, change, finish, play

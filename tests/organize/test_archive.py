@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from accounts.models import Token
 from rounds.models import LogEntry
-from submissions.agents import register_agent
+from submissions.agents.registration import register_agent
 from submissions.models import PlayedEpisode
 from tests.factories import api_client, make_pack, make_round, make_team
 from tests.leaderboard.playing import finish, play, start

@@ -12,9 +12,10 @@ from leaderboard.publishing import publish
 from leaderboard.rulings import disqualify, reinstate
 from leaderboard.sweep import sweep
 from rounds.models import LogEntry
-from submissions import leases, queue, quota
-from submissions.agents import retire_agent
+from submissions.agents.registration import retire_agent
+from submissions.intake import quota
 from submissions.models import Submission
+from submissions.runs import leases, queue
 from tests.factories import make_round, make_team, signed_in
 from tests.leaderboard.playing import ago, board, change, finish, names, play, start
 from tests.organize.reviewing import Review

@@ -9,8 +9,8 @@ from django.urls import reverse
 from leaderboard.baselines import play_all
 from organize.urls import urlpatterns
 from rounds.models import LogEntry, PackPart, Round
+from submissions.intake.quota import allowance
 from submissions.models import Agent, Submission
-from submissions.quota import allowance
 from tests.factories import make_pack, make_round, make_team, make_user, pack_cases, signed_in
 from tests.leaderboard.playing import ago, change, finish, names, play, start
 

@@ -18,7 +18,8 @@ from rounds.editing import close_now, save_round
 from rounds.models import Round
 from rounds.practice import ensure_plugin_rounds
 from rounds.sweep import sweep
-from submissions import intake, leases
+from submissions.intake import accepting
+from submissions.runs import leases
 from tests.factories import make_round, make_team, make_user, signed_in
 from tests.leaderboard.playing import play
 from tests.organize.test_round_form import Sent
@@ -108,7 +109,7 @@ def test_a_worker_without_the_plugin_leaves_its_work_to_another(packages, team):
     packages.install()
     other = make_team("Blue")
     ranked = enter(team, load())
-    check = intake.start_check(other.captain, make_agent(other), ["moody/1"])
+    check = accepting.start_check(other.captain, make_agent(other), ["moody/1"])
     later = enter(make_team("Green"), make_round())
     baselines.schedule()
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from submissions import notify_workers
-from submissions.worker import evaluation
+from submissions.runs.worker import evaluation
 from tests.factories import api_client, make_team
 from tests.submissions.stub import Stub
 

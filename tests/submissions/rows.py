@@ -5,18 +5,19 @@ from django.utils import timezone
 from geoshield import runner
 from geoshield.registry import get_task
 from geoshield.scoring.statistics import mean, overall_score
-from submissions import agents, intake
+from submissions.agents import registration
+from submissions.intake import accepting
 from tests.submissions.stub import rules
 
 NEVER_CALLED = "http://127.0.0.1:9/"
 
 
 def make_agent(team, url=NEVER_CALLED, **options):
-    return agents.register_agent(team, "Scout", url, **options)[0]
+    return registration.register_agent(team, "Scout", url, **options)[0]
 
 
 def enter(team, round, url=NEVER_CALLED, **options):
-    return intake.submit(team.captain, round, make_agent(team, url, **options))
+    return accepting.submit(team.captain, round, make_agent(team, url, **options))
 
 
 def fresh(row):

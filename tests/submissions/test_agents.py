@@ -3,8 +3,8 @@ import io
 import pytest
 from django.core.management import CommandError, call_command
 
-from submissions import agents
-from submissions.encryption import DecryptionError, decrypt
+from submissions.agents import registration
+from submissions.agents.encryption import DecryptionError, decrypt
 from submissions.models import Agent
 from tests.factories import api_client, make_round, make_team, make_user
 from tests.submissions.rows import NEVER_CALLED, enter, fresh, make_agent
@@ -64,14 +64,14 @@ def test_a_change_touches_only_what_is_given(api, team):
 
 def test_a_submission_keeps_its_url_and_never_gets_another_urls_token(team):
     submission = enter(team, make_round(), auth_token="first")
-    agents.change_agent(submission.agent, auth_token="second")
-    agents.change_agent(submission.agent, url=f"{NEVER_CALLED}other", concurrency=8, auth_token="third")
+    registration.change_agent(submission.agent, auth_token="second")
+    registration.change_agent(submission.agent, url=f"{NEVER_CALLED}other", concurrency=8, auth_token="third")
     pinned = fresh(submission)
     assert (pinned.url, pinned.concurrency, decrypt(pinned.sealed_token)) == (NEVER_CALLED, 4, "second")
 
 
 def test_rotating_replaces_the_secret(api, team):
-    agent, old = agents.register_agent(team, **BODY)
+    agent, old = registration.register_agent(team, **BODY)
     new = api.post(f"{AGENTS}/{agent.pk}/secret").json()["signing_secret"]
     assert old != new == decrypt(fresh(agent).sealed_secret)
 
@@ -90,7 +90,7 @@ def test_retiring_waits_for_its_submissions_and_forgets_its_secrets(api, team):
 
 
 def test_a_team_has_a_limited_number_of_agents(api, monkeypatch):
-    monkeypatch.setattr(agents, "MAX_AGENTS", 1)
+    monkeypatch.setattr(registration, "MAX_AGENTS", 1)
     assert [api.post(AGENTS, BODY).status_code for _ in range(2)] == [201, 409]
 
 

@@ -14,12 +14,12 @@ from accounts.rosters import hold_team
 from leaderboard import standings
 from leaderboard.models import Standing
 from rounds.terms import store_terms
-from submissions import endings, leases
-from submissions.leases import Renewal
 from submissions.models import PlayedEpisode, Submission
-from submissions.worker import evaluation
-from submissions.worker.batches import Batcher
-from submissions.worker.run import load_runs
+from submissions.runs import endings, leases
+from submissions.runs.leases import Renewal
+from submissions.runs.worker import evaluation
+from submissions.runs.worker.batches import Batcher
+from submissions.runs.worker.run import load_runs
 from tests.factories import make_round, make_team
 from tests.submissions.rows import enter, fresh
 

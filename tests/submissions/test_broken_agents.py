@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from submissions import intake
+from submissions.intake import accepting
 from submissions.models import Relay
 from tests.factories import make_round, signed_in
 from tests.submissions.rows import close, enter, fresh, make_agent, publish
@@ -29,7 +29,7 @@ def test_a_check_counts_invalid_actions_and_shows_one(team, api, serve, work):
         return await twice(message, request) if message["step"] == 0 else None
 
     agent = make_agent(team, serve(act=in_two_episodes).url)
-    check = intake.start_check(team.captain, agent, ["triage/1"])
+    check = accepting.start_check(team.captain, agent, ["triage/1"])
     work()
     body, page = seen(api, team, check)
     assert (body["episodes_invalid"], body["episodes_failed"]) == (2, 0)
@@ -58,7 +58,7 @@ def test_a_ranked_run_shows_no_example_until_it_is_published(team, api, serve, w
 
 
 def test_a_check_that_lost_every_episode_is_no_step_forward(team, api, serve, work):
-    check = intake.start_check(
+    check = accepting.start_check(
         team.captain, make_agent(team, serve(act=always(status=400)).url), ["triage/1"]
     )
     work()

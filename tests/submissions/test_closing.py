@@ -9,7 +9,7 @@ import pytest
 from django.utils import timezone
 
 from rounds.editing import close_now
-from submissions import quota
+from submissions.intake import quota
 from submissions.models import Submission
 from tests.factories import make_round, make_team
 from tests.harness.site import Site

@@ -8,8 +8,9 @@ from django.utils import timezone
 
 from accounts.rosters import current_lock
 from rounds.models import Disqualification, Entrant
-from submissions import interventions, queue, quota
+from submissions.intake import interventions, quota
 from submissions.models import Submission
+from submissions.runs import queue
 from tests.factories import api_client, make_round, make_team, make_user
 from tests.submissions.rows import close, make_agent
 

@@ -2,8 +2,9 @@ import pytest
 
 from geoshield import RequestError
 from rounds.models import LogEntry
-from submissions import endings, health, interventions, leases, quota
+from submissions.intake import interventions, quota
 from submissions.models import Submission, Worker
+from submissions.runs import endings, health, leases
 from tests.factories import make_round, make_team, make_user
 from tests.submissions.rows import close, enter, fresh, make_agent, publish
 

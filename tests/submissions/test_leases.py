@@ -5,9 +5,9 @@ import time_machine
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from submissions import endings, leases, queue
 from submissions.models import PlayedEpisode, Submission, Worker
-from submissions.sweep import sweep
+from submissions.runs import endings, leases, queue
+from submissions.runs.sweep import sweep
 from tests.factories import make_round, make_team
 from tests.submissions.rows import close, enter, fresh
 

@@ -5,12 +5,12 @@ import pytest
 
 from geoshield.protocol.causes import Cause, EndpointError
 from geoshield.protocol.endpoints import Endpoint
-from submissions import outbound
+from submissions.links.url import link_for
 
 
 def hello(url):
     async def main():
-        async with outbound.link_for(Endpoint(url)) as caller:
+        async with link_for(Endpoint(url)) as caller:
             return await caller.hello("red", 60)
 
     return asyncio.run(main())

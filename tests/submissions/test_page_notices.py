@@ -7,8 +7,9 @@ from django.utils import timezone
 
 from accounts.rosters import current_lock
 from geoshield.protocol.causes import Cause, EndpointError
-from submissions import endings, interventions, queue
+from submissions.intake import interventions
 from submissions.models import Submission
+from submissions.runs import endings, queue
 from tests.factories import make_round, signed_in
 from tests.submissions.rows import enter, fresh, make_agent
 

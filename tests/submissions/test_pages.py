@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from submissions import agents
-from submissions.encryption import decrypt
+from submissions.agents import registration
+from submissions.agents.encryption import decrypt
 from submissions.models import Agent, Submission
 from tests.factories import make_round, make_team, make_user
 from tests.leaderboard.playing import finish
@@ -103,7 +103,7 @@ def test_another_teams_things_are_not_found(browser):
 def test_a_nomination_whose_agent_has_moved_is_pointed_out(browser, team):
     nomination = enter(team, make_round(kind="final"))
     assert "evaluated when the round closes" in browser.get(nomination.get_absolute_url()).text
-    agents.change_agent(nomination.agent, url=f"{NEVER_CALLED}moved")
+    registration.change_agent(nomination.agent, url=f"{NEVER_CALLED}moved")
     assert "Nominate it again" in browser.get("/portal").text
 
 

@@ -7,8 +7,9 @@ import time_machine
 from django.utils import timezone
 
 import geoshield
-from submissions import intake, mail
+from submissions.intake import accepting
 from submissions.models import Submission
+from submissions.runs import mail
 from tests.factories import api_client, make_round, make_team, make_user
 from tests.harness.processes import wait_for
 from tests.submissions.rows import close, enter, fresh, make_agent, publish
@@ -119,7 +120,7 @@ def test_publication_opens_the_replays_to_everyone_but_not_the_endpoint(played, 
 
 
 def test_a_check_is_played_on_public_seeds_and_leads_to_its_worst_replay(team, api, serve, work, client):
-    check = intake.start_check(team.captain, make_agent(team, serve().url), ["triage/2"])
+    check = accepting.start_check(team.captain, make_agent(team, serve().url), ["triage/2"])
     work()
     rows = read(api, check, "/episodes")["results"]
     assert sorted(row["index"] for row in rows) == [0, 1, 2]

@@ -7,9 +7,10 @@ from django.utils import timezone
 from accounts import pending_mail
 from geoshield.errors import FieldError
 from rounds.definition import read_definition
-from submissions import queue, reminders
+from submissions.intake import reminders
+from submissions.links.socket import connections
 from submissions.models import Submission
-from submissions.relay import connections
+from submissions.runs import queue
 from tests.factories import make_round, make_team, make_user, signed_in
 from tests.submissions.rows import close, enter, fresh
 from tests.submissions.stub import always

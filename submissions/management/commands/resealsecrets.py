@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from submissions.encryption import DecryptionError, decrypt, encrypt
+from submissions.agents.encryption import DecryptionError, decrypt, encrypt
 from submissions.models import Agent, Submission
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from geoshield.protocol.grace import Grace
-from submissions.relay.clock import ReplyClock
+from submissions.links.clock import ReplyClock
 
 
 class Timeline:

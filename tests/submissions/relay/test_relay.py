@@ -14,9 +14,9 @@ from accounts.teams import leave_team
 from accounts.trials import acting_team
 from geoshield.agents.calls import Calls
 from geoshield.protocol.frames import SUBPROTOCOL, decode_frame
-from submissions import agents
-from submissions.relay import bus, connections
-from submissions.relay.sockets import AgentSockets
+from submissions.agents import registration
+from submissions.api.sockets import AgentSockets
+from submissions.links.socket import bus, connections
 from tests.factories import api_client, make_round, make_user
 from tests.submissions.rows import enter, fresh, make_agent, undisturbed_score
 from tests.submissions.stub import rules
@@ -120,7 +120,7 @@ def change(row, **fields):
         (True, lambda user, agent: change(user, team=None, is_captain=False), "unauthorized"),
         (True, lambda user, agent: change(user, is_active=False), "unauthorized"),
         (True, lambda user, agent: change(agent.team, ban_reason="Cheating"), "unauthorized"),
-        (True, lambda user, agent: agents.retire_agent(agent), "unknown_agent"),
+        (True, lambda user, agent: registration.retire_agent(agent), "unknown_agent"),
         (False, lambda user, agent: change(user, is_staff=False), "unauthorized"),
     ],
 )

@@ -8,10 +8,12 @@ from standardwebhooks import Webhook
 
 from geoshield import runner
 from geoshield.registry import get_task
-from submissions import agents, endings, intake
+from submissions.agents import registration
+from submissions.intake import accepting
 from submissions.models import Submission
+from submissions.runs import endings
+from submissions.runs.worker import evaluation
 from submissions.signals import submissions_finished
-from submissions.worker import evaluation
 from tests.factories import make_round, make_team
 from tests.harness.processes import wait_for
 from tests.submissions.rows import close, enter, fresh, undisturbed_score
@@ -34,8 +36,8 @@ def test_a_submission_gets_the_score_of_playing_its_cases_locally(team, serve, w
         tasks=["triage/1", "triage/4", "crisis/1"], episodes_per_task=3, weights={"crisis/1": 2}
     )
     stub = serve()
-    agent, secret = agents.register_agent(team, "Scout", stub.url, auth_token="t0ken")
-    submission = intake.submit(team.captain, round, agent)
+    agent, secret = registration.register_agent(team, "Scout", stub.url, auth_token="t0ken")
+    submission = accepting.submit(team.captain, round, agent)
     announced = []
 
     def receive(submissions, **_):

@@ -3,7 +3,7 @@ from queue import Empty
 import pytest
 from kombu import Connection
 
-from submissions.worker.file_transport import Transport
+from submissions.runs.worker.file_transport import Transport
 
 
 def test_torn_files_are_dropped_and_the_messages_behind_them_arrive(tmp_path):

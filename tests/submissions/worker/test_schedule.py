@@ -1,4 +1,4 @@
-from submissions.worker.schedule import Schedule
+from submissions.runs.worker.schedule import Schedule
 from tests.factories import make_round
 from tests.submissions.rows import enter
 

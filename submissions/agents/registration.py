@@ -1,0 +1,157 @@
+"""Registering, changing and retiring a team's agents."""
+
+import base64
+import secrets
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.validators import URLValidator
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from accounts.models import Team
+from accounts.names import clean_line, clean_name
+from accounts.rosters import hold_team
+from geoshield.errors import FieldError
+from geoshield.protocol.causes import Cause
+from geoshield.protocol.endpoints import DEFAULT_CONCURRENCY, MAX_CONCURRENCY, clean_token, clean_url
+from submissions.agents.addresses import is_allowed
+from submissions.agents.encryption import encrypt
+from submissions.models import MAX_LINK_CHARS, MAX_METHOD_CHARS, Agent, Submission
+from submissions.refusals import RefusalError
+
+MAX_AGENTS = 100
+
+
+def active_agents(team: Team) -> QuerySet[Agent]:
+    return Agent.objects.filter(team=team, retired_at=None).order_by("-pk")
+
+
+@transaction.atomic
+def register_agent(
+    team: Team,
+    name: str,
+    url: str,
+    concurrency: int = DEFAULT_CONCURRENCY,
+    auth_token: str = "",
+    method: str = "",
+    link: str = "",
+) -> tuple[Agent, str]:
+    """Create an agent, and return it with its signing secret, which is never shown again.
+
+    An empty `url` makes an agent that connects outward.
+    """
+    hold_team(team.pk)
+    if active_agents(team).count() >= MAX_AGENTS:
+        raise RefusalError(f"a team may have {MAX_AGENTS} agents; retire one first")
+    secret = _new_secret()
+    agent = Agent.objects.create(
+        team=team,
+        name=clean_name(name),
+        method=clean_line("method", method, MAX_METHOD_CHARS),
+        link=_clean_link(link),
+        url=url and _callable_url(url),
+        concurrency=_clean_concurrency(concurrency),
+        sealed_secret=encrypt(secret),
+        sealed_token=encrypt(clean_token(auth_token)),
+    )
+    return agent, secret
+
+
+@transaction.atomic
+def change_agent(
+    agent: Agent,
+    name: str | None = None,
+    url: str | None = None,
+    concurrency: int | None = None,
+    auth_token: str | None = None,
+    method: str | None = None,
+    link: str | None = None,
+) -> None:
+    """Change an agent's settings. None leaves a value as it is; an empty token removes the token."""
+    lock_active(agent)
+    if name is not None:
+        agent.name = clean_name(name)
+    if method is not None:
+        agent.method = clean_line("method", method, MAX_METHOD_CHARS)
+    if link is not None:
+        agent.link = _clean_link(link)
+    if url is not None:
+        agent.url = url and _callable_url(url)
+    if concurrency is not None:
+        agent.concurrency = _clean_concurrency(concurrency)
+    if auth_token is not None:
+        agent.sealed_token = encrypt(clean_token(auth_token))
+        agent.submissions.filter(url=agent.url).update(sealed_token=agent.sealed_token)
+    agent.save()
+
+
+@transaction.atomic
+def rotate_secret(agent: Agent) -> str:
+    """Replace the signing secret and return the new one. A run under way goes on with the old one."""
+    lock_active(agent)
+    secret = _new_secret()
+    agent.sealed_secret = encrypt(secret)
+    agent.save()
+    return secret
+
+
+@transaction.atomic
+def retire_agent(agent: Agent) -> None:
+    """Retire an agent: keep its results, and erase its secrets."""
+    lock_active(agent)
+    if waiting := agent.submissions.filter(status__in=Submission.UNFINISHED).first():
+        raise RefusalError(f"{waiting} still needs this agent; cancel it or let it end first")
+    agent.retired_at = timezone.now()
+    agent.sealed_secret = agent.sealed_token = ""
+    agent.save()
+    agent.submissions.update(sealed_token="")
+
+
+def lock_active(agent: Agent) -> None:
+    """Lock the agent's team and read the agent afresh."""
+    hold_team(agent.team_id)
+    agent.refresh_from_db()
+    if agent.retired_at:
+        raise RefusalError(f"the agent {agent.name!r} has been retired")
+
+
+def _new_secret() -> str:
+    return "whsec_" + base64.b64encode(secrets.token_bytes(33)).decode()
+
+
+def _clean_concurrency(number: int) -> int:
+    if not 1 <= number <= MAX_CONCURRENCY:
+        raise FieldError("concurrency", f"it must be from 1 to {MAX_CONCURRENCY}")
+    return number
+
+
+def _clean_link(text: str) -> str:
+    """An address for visitors to follow. The platform never calls it."""
+    link = clean_line("link", text, MAX_LINK_CHARS)
+    try:
+        if link:
+            URLValidator(schemes=["http", "https"])(link)
+    except ValidationError:
+        raise FieldError("link", "it must be a web address, like https://example.org/paper") from None
+    if "@" in urlsplit(link).netloc:
+        raise FieldError("link", "everyone sees it, so it must hold no user name or password")
+    return link
+
+
+def _callable_url(text: str) -> str:
+    """Validate a URL, refusing a forbidden IP literal early.
+
+    The real guard is `submissions.links.url`, which also checks host names.
+    """
+    url = clean_url(text)
+    try:
+        address = ip_address(urlsplit(url).hostname or "")
+    except ValueError:
+        return url
+    if not is_allowed(address, settings.GEOSHIELD_AGENT_NETWORKS):
+        raise FieldError("url", f"{address} is not a public address. {Cause.FORBIDDEN_ADDRESS.advice}")
+    return url

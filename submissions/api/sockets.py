@@ -1,0 +1,134 @@
+"""All the agents' WebSockets of one web process, as an ASGI application."""
+
+import asyncio
+import logging
+import re
+from contextlib import suppress
+
+from django.conf import settings
+from django.db import Error
+
+from environment.asgi import Receive, Scope, Send
+from environment.asgi.threads import in_thread, in_thread_for
+from environment.errors import DATABASE_DOWN
+from geoshield.protocol.frames import PING_SECONDS, SUBPROTOCOL, encode_frame
+from geoshield.wire import Json
+from submissions.api import handshake
+from submissions.links.socket import connections
+from submissions.links.socket.agent_socket import AgentSocket
+from submissions.links.socket.bus import new_bus
+from submissions.links.socket.connections import ClosingError, Reason
+
+AGENT_SOCKET_PATH = re.compile(r"/api/v1/agents/([0-9]{1,18})/connect")
+
+_THREADS = "agent sockets"
+"""The review has threads of its own, so that a crowd of handshakes or trainers cannot delay it."""
+_REVIEW_SECONDS = 2.5
+_LAST_WORD_SECONDS = 2
+_POLICY_VIOLATION = 1008
+_TRY_LATER = 1013
+
+logger = logging.getLogger(__name__)
+
+
+class AgentSockets:
+    def __init__(self) -> None:
+        self._sockets: dict[str, AgentSocket] = {}
+        self._closed_keys: set[str] = set()
+        self._database_works = True
+
+    async def start(self) -> None:
+        self._bus = new_bus(self._from_bus)
+        await self._bus.open()
+        # Apart, so that pings go on while the database hangs.
+        self._tasks = [asyncio.create_task(self._keep_pinging()), asyncio.create_task(self._keep_reviewing())]
+
+    async def stop(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        with suppress(Error, TimeoutError):
+            stopped = in_thread_for(_THREADS, connections.report_stopped, self._bus.address)
+            await asyncio.wait_for(stopped, _LAST_WORD_SECONDS)
+        await self._bus.close()
+
+    async def serve(self, scope: Scope, receive: Receive, send: Send, agent_id: int) -> None:
+        await receive()
+        # ASGI servers raise OSError for a send to a peer that has gone.
+        with suppress(OSError):
+            agreed = SUBPROTOCOL if SUBPROTOCOL in scope["subprotocols"] else None
+            await send({"type": "websocket.accept", "subprotocol": agreed})
+            try:
+                await self._hold(scope, receive, send, agent_id)
+            except ClosingError as closing:
+                await asyncio.wait_for(_say_why(closing, send), _LAST_WORD_SECONDS)
+
+    async def _hold(self, scope: Scope, receive: Receive, send: Send, agent_id: int) -> None:
+        if len(self._sockets) >= (cap := settings.GEOSHIELD_MAX_SOCKETS):
+            raise ClosingError(Reason.TRY_LATER, f"this server holds its limit of {cap:,} agents")
+        try:
+            admission, team, earlier = await in_thread(handshake.admit, scope, agent_id, self._bus.address)
+        except Error:
+            raise ClosingError(Reason.TRY_LATER, DATABASE_DOWN) from None
+        if earlier:
+            self._bus.send(earlier.relay, {"type": "replaced", "socket": earlier.key})
+        socket = self._sockets[admission.key] = AgentSocket(admission, self._bus, send)
+        socket.to_agent({"type": "welcome", "team": team, "replaced": earlier is not None})
+        try:
+            await socket.read(receive)
+        finally:
+            del self._sockets[admission.key]
+            self._closed_keys.add(admission.key)
+            in_thread(self._forget, {admission.key})
+
+    def _from_bus(self, header: Json, body: bytes) -> None:
+        socket = self._sockets.get(header["socket"])
+        if header["type"] == "replaced":
+            if socket:
+                socket.close(connections.replaced())
+        elif socket:
+            socket.from_worker(header, body)
+        else:
+            self._bus.send(header["from"], {"type": "gone", "session": header["session"]})
+
+    async def _keep_pinging(self) -> None:
+        while True:
+            await asyncio.sleep(PING_SECONDS)
+            for socket in self._sockets.values():
+                socket.ping()
+
+    async def _keep_reviewing(self) -> None:
+        """Report this process as alive, and close the sockets that have lost their right to stay."""
+        while True:
+            try:
+                await self._review()
+                self._database_works = True
+            except Error as error:
+                if self._database_works:
+                    logger.warning("agents' sockets cannot be checked against the database: %s", error)
+                self._database_works = False
+            except Exception:
+                logger.exception("the review of agents' sockets failed")
+            await asyncio.sleep(_REVIEW_SECONDS)
+
+    async def _review(self) -> None:
+        # Reads come first, so that a revoked token is cut off even while the database refuses writes.
+        if admissions := [socket.admission for socket in self._sockets.values()]:
+            for key, why in (await in_thread_for(_THREADS, connections.to_close, admissions)).items():
+                if socket := self._sockets.get(key):
+                    socket.close(why)
+        await in_thread_for(_THREADS, connections.report_alive, self._bus.address)
+        if self._closed_keys:
+            await in_thread_for(_THREADS, self._forget, set(self._closed_keys))
+
+    def _forget(self, keys: set[str]) -> None:
+        """Delete the rows of closed sockets. If that fails, the next review tries again."""
+        with suppress(Error):
+            connections.forget(keys)
+            self._closed_keys -= keys
+
+
+async def _say_why(closing: ClosingError, send: Send) -> None:
+    frame = encode_frame({"type": "closing", "reason": closing.reason, "message": str(closing)})
+    await send({"type": "websocket.send", "text": frame.decode()})
+    code = _TRY_LATER if closing.reason is Reason.TRY_LATER else _POLICY_VIOLATION
+    await send({"type": "websocket.close", "code": code, "reason": closing.reason.value})

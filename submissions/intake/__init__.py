@@ -1,0 +1,1 @@
+"""What gets into the queue: accepting submissions, quotas, eligibility and organizers' re-runs."""

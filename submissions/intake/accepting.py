@@ -1,0 +1,187 @@
+"""Accepting submissions, nominations and checks."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from accounts.access import ban_notice
+from accounts.models import Team, User
+from accounts.rosters import hold_team
+from geoshield.errors import FieldError
+from geoshield.protocol.playing import CHECK_SEEDS, check_tasks
+from rounds.models import Entrant, Round
+from rounds.rules import must_accept
+from rounds.task_facts import missing_environments
+from submissions import notify_workers
+from submissions.agents.registration import lock_active
+from submissions.intake import duels, quota
+from submissions.models import Agent, Submission
+from submissions.refusals import NotEligibleError, RefusalError, RulesNotAcceptedError
+from submissions.runs import endings
+from submissions.runs.roster_locks import update_roster_lock
+
+MAX_KEY_CHARS = 255
+
+logger = logging.getLogger(__name__)
+
+
+@transaction.atomic
+def submit(user: User, round: Round, agent: Agent, idempotency_key: str | None = None) -> Submission:
+    """Enter `agent` in `round`. In a final this nominates it, in place of the team's earlier nomination.
+
+    In a duel it nominates the agent for the other round too, unless that has closed.
+    """
+    if agent.team.for_trials:
+        return start_trial(user, round, agent, idempotency_key)
+    if earlier := _begin(user, round, agent, idempotency_key):
+        return earlier
+    team, round = agent.team, _hold_round(round)
+    # Read under the round's lock and before its state is, so that no stamp lies after the close.
+    now = max(timezone.now(), round.opens)
+    require_open(round)
+    require_eligible(team, round)
+    if unaccepted := rules_to_accept(team, round):
+        raise RulesNotAcceptedError(unaccepted.slug)
+    submission = _accept(
+        user,
+        agent,
+        idempotency_key,
+        round=round,
+        submitted_at=now,
+        charge=quota.next_charge(team, round) if round.has_quota else Submission.Charge.FREE,
+        episodes_total=_size_of(round),
+    )
+    if round.runs_at_close:
+        _replace_nominations(submission)
+    update_roster_lock(submission)
+    for other in round.linked_rounds:
+        if other != round and other.closes and now < other.closes:
+            nominate_alike(submission, other)
+    return submission
+
+
+def nominate_alike(nomination: Submission, round: Round) -> None:
+    """Enter a duel's nomination in the duel's other round. The caller has locked the campaign round."""
+    twin = Submission.objects.create(
+        round=round, episodes_total=_size_of(round), **nomination.repeatable_fields
+    )
+    _replace_nominations(twin)
+    update_roster_lock(twin)
+
+
+def rules_to_accept(team: Team, round: Round) -> Round | None:
+    """Return the round whose rules the team has yet to accept. A duel may have some in each of its two."""
+    return next((each for each in round.linked_rounds if must_accept(team, each)), None)
+
+
+def _size_of(round: Round) -> int:
+    """A defence's size is set when the campaigns are known."""
+    return 0 if round.is_defence else len(round.tasks) * round.episodes_per_task
+
+
+@transaction.atomic
+def start_check(
+    user: User, agent: Agent, tasks: Sequence[str] = (), idempotency_key: str | None = None
+) -> Submission:
+    """Start a free, unranked run on public seeds of `tasks`, or of the default tasks."""
+    names = check_tasks(tasks)
+    if earlier := _begin(user, None, agent, idempotency_key):
+        return earlier
+    quota.require_check_left(agent.team)
+    return _accept(user, agent, idempotency_key, check_tasks=names, episodes_total=len(names) * CHECK_SEEDS)
+
+
+@transaction.atomic
+def start_trial(user: User, round: Round, agent: Agent, idempotency_key: str | None = None) -> Submission:
+    """Start an organizer's unranked run with the round's tasks, size, weights and deadline, on public seeds.
+
+    Neither its key nor its packs are used, whatever its kind: until it opens, it can still become a final.
+    """
+    if not user.is_staff:
+        raise NotEligibleError("only organizers can run a trial; a team has the free check")
+    names = check_tasks(round.tasks)
+    if earlier := _begin(user, None, agent, idempotency_key):
+        return earlier
+    size = len(names) * round.episodes_per_task
+    return _accept(user, agent, idempotency_key, trial_of=round, check_tasks=names, episodes_total=size)
+
+
+def require_open(round: Round) -> None:
+    state = round.state
+    if state == Round.State.UPCOMING:
+        raise RefusalError(f"the round {round.slug} is not open yet; it opens {round.opens:%F %H:%M} UTC")
+    if state != Round.State.OPEN:
+        raise RefusalError(f"the round {round.slug} has closed")
+    if missing := missing_environments(round.task_facts):
+        raise RefusalError(
+            f"the round {round.slug} plays {' and '.join(missing)}, which this site cannot load at present; "
+            "tell the organizers"
+        )
+
+
+def require_eligible(team: Team, round: Round) -> None:
+    if not Round.objects.visible_to_team(team.pk).filter(pk=round.pk).exists():
+        raise NotEligibleError(f"your team has not been admitted to {round.slug}")
+    if ruling := round.disqualifications.filter(team=team).first():
+        raise NotEligibleError(f"your team is disqualified from {round.slug}: {ruling.reason}")
+    if round.qualify_from and not Entrant.objects.filter(round=round, team=team).exists():
+        raise NotEligibleError(f"{round.slug} is only for teams that qualified in {round.qualify_from.slug}")
+    duels.require_room(team, round)
+
+
+def _begin(user: User, round: Round | None, agent: Agent, key: str | None) -> Submission | None:
+    """Lock the team. Returns the submission that this key has already made, if any."""
+    if user.team_id != agent.team_id and not (user.is_staff and agent.team.for_trials):
+        raise NotEligibleError("the agent belongs to another team")
+    if key and (len(key) > MAX_KEY_CHARS or not key.isprintable()):
+        raise FieldError("Idempotency-Key", f"it must be at most {MAX_KEY_CHARS} printable characters")
+    if (team := hold_team(agent.team_id)).ban_reason:
+        raise NotEligibleError(ban_notice(team))
+    earlier = Submission.objects.filter(team=agent.team_id, idempotency_key=key).first() if key else None
+    if earlier is None:
+        lock_active(agent)
+    elif (earlier.round, earlier.agent_id) != (round, agent.pk):
+        raise RefusalError(f"this Idempotency-Key made {earlier}, for another agent or round; use a new key")
+    return earlier
+
+
+def _hold_round(round: Round) -> Round:
+    """Lock and reload the round, which an organizer may have changed while the request waited."""
+    locking = Round.objects.select_for_update(no_key=True)
+    if round.campaigns_from_id:
+        # Every nomination for a duel takes this lock first, so that its teams are counted one at a time.
+        locking.filter(pk=round.campaigns_from_id).first()
+    held = locking.filter(pk=round.pk).first()
+    if held is None:
+        raise RefusalError(f"the round {round.slug} has been deleted")
+    if held.runs_at_close:
+        locking.filter(campaigns_from=held).first()
+    return held
+
+
+def _accept(user: User, agent: Agent, key: str | None, **fields: Any) -> Submission:
+    submission = Submission.objects.create(
+        team=agent.team,
+        agent=agent,
+        submitted_by=user,
+        idempotency_key=key or "",
+        url=agent.url,
+        concurrency=agent.concurrency,
+        sealed_token=agent.sealed_token,
+        **agent.description,
+        **fields,
+    )
+    logger.info("%s accepted from team %s", submission, agent.team.slug)
+    notify_workers.wake_after_commit()
+    return submission
+
+
+def _replace_nominations(latest: Submission) -> None:
+    earlier = Submission.objects.filter(
+        team=latest.team, round=latest.round, status__in=Submission.UNFINISHED
+    ).exclude(pk=latest.pk)
+    for nomination in earlier:
+        endings.cancel(nomination, f"Replaced by a later nomination, {latest}.")

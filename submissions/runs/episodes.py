@@ -1,0 +1,35 @@
+"""A submission's episodes, for those who may see them."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+
+from geoshield.registry import get_task
+from geoshield.runner import trajectory
+from geoshield.wire import Json
+from submissions.models import PlayedEpisode, Submission
+from submissions.runs.cases import case_finder
+from submissions.runs.report import Report
+
+
+def worst_first(submission: Submission) -> QuerySet[PlayedEpisode]:
+    """Order episodes by score. Use it only where `Report.episodes_open`, since the order leaks scores."""
+    return submission.episodes.order_by("score", "-failure", "task", "index")
+
+
+def disclosed(submission: Submission) -> QuerySet[PlayedEpisode, Any]:
+    """Return whole episodes where they are open.
+
+    Elsewhere return dicts that reveal no case, even by their order.
+    """
+    report = Report(submission)
+    if report.episodes_open:
+        return worst_first(submission)
+    if report.sealed:
+        return submission.episodes.values("task").order_by("task")
+    return submission.episodes.values("task", "failure").order_by("task", "failure")
+
+
+def replay_of(episode: PlayedEpisode) -> Json:
+    case = case_finder(episode.submission)(episode.task, episode.index)
+    return trajectory(get_task(episode.task)[0], case, episode.action_list)

@@ -1,0 +1,46 @@
+"""The queue: which submissions may start, and in what order."""
+
+from datetime import datetime, timedelta
+
+from django.db.models import Count, Q, QuerySet
+from django.utils import timezone
+
+from rounds.models import Round
+from submissions.intake.eligibility import barred
+from submissions.models import Submission
+
+LONGEST_WAIT = timedelta(days=3)
+
+
+def due(now: datetime | None = None) -> QuerySet[Submission]:
+    """Return queued submissions in their order, without nominations that wait for a close or their agent."""
+    now = now or timezone.now()
+    released = ~Q(round__kind=Round.Kind.FINAL) | Q(round__closes__lte=now)
+    released &= Q(round__campaigns_from=None) | Q(round__defence_started_at__lte=now)
+    queued = Submission.objects.filter(released, ~barred(), status=Submission.Status.QUEUED)
+    return queued.exclude(retry_at__gt=now).order_by("queued_at", "pk")
+
+
+def leased() -> QuerySet[Submission]:
+    return Submission.objects.leased()
+
+
+def ready(now: datetime | None = None) -> QuerySet[Submission]:
+    """Return the due submissions of teams with none running.
+
+    One run a team keeps its agent's concurrency, and leaves room for others.
+    """
+    return due(now).exclude(team__in=leased().values("team"))
+
+
+def place(submission: Submission) -> int | None:
+    """Return the submission's place in the queue, from 1, or None unless it is waiting for a worker."""
+    if submission.status != Submission.Status.QUEUED:
+        return None
+    moment = submission.queued_at
+    # Runs in private rounds that the team cannot see are not counted, since they do not exist for it.
+    visible = Q(round=None) | Q(round__in=Round.objects.visible_to_team(submission.team_id))
+    ahead = Q(queued_at__lt=moment) | Q(queued_at=moment, pk__lt=submission.pk)
+    own = Q(pk=submission.pk)
+    counts = due().filter(visible & ahead | own).aggregate(place=Count("pk"), own=Count("pk", filter=own))
+    return counts["place"] if counts["own"] else None

@@ -1,0 +1,114 @@
+"""What a team may know of its submission. Pages, the API and mail all read it from here."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.db.models import Count, Min
+from django.utils import timezone
+
+from geoshield.protocol.causes import Cause
+from geoshield.protocol.latency import Latency
+from submissions.models import PlayedEpisode, Submission
+from submissions.runs import queue
+
+
+@dataclass(frozen=True)
+class FailureGroup:
+    cause: Cause
+    count: int
+    example: str
+
+
+class Report:
+    def __init__(self, submission: Submission, for_organizer: bool = False) -> None:
+        self.submission = submission
+        round = submission.round
+        self.episodes_open = round is None or round.published_at is not None
+        """Whether single episodes may be seen. Until then, even two running means would reveal one."""
+        self.sealed = bool(round and round.seals_scores) and not (self.episodes_open or for_organizer)
+        """Whether all results wait for publication. Organizers need them before, to decide on re-runs."""
+
+    @property
+    def score(self) -> float | None:
+        return self.submission.score if self._scored else None
+
+    @property
+    def tasks(self) -> dict[str, float] | None:
+        summaries = self.submission.task_summaries
+        if not self._scored or summaries is None:
+            return None
+        return {task: summaries[task]["mean"] for task in self.submission.tasks if task in summaries}
+
+    @property
+    def error(self) -> str | None:
+        submission = self.submission
+        if self.sealed and submission.failure and submission.cases_sent:
+            return "Your endpoint failed during the final. The cause is shown once the round is published."
+        return submission.error or None
+
+    @cached_property
+    def queue_position(self) -> int | None:
+        return queue.place(self.submission)
+
+    @property
+    def seconds_left(self) -> int | None:
+        end = self.submission.expected_end
+        if self.sealed or end is None or self.submission.status != Submission.Status.RUNNING:
+            return None
+        return max(0, round((end - timezone.now()).total_seconds()))
+
+    @property
+    def latency_ms(self) -> dict[str, float] | None:
+        return None if self.sealed else Latency(self.submission.latency).percentiles()
+
+    @cached_property
+    def failures(self) -> list[FailureGroup] | None:
+        """Group lost episodes by cause, commonest first.
+
+        The example is chosen by its text, never by its case.
+        """
+        if self.sealed:
+            return None
+        if not self.submission.episodes_failed:
+            return []
+        groups = (
+            self.submission.episodes.exclude(failure="")
+            .values_list("failure")
+            .annotate(count=Count("pk"), example=Min("failure_detail"))
+            .order_by("-count", "failure")
+        )
+        return [FailureGroup(Cause(cause), count, example) for cause, count, example in groups]
+
+    @property
+    def episodes_invalid(self) -> int | None:
+        return None if self.sealed else self.submission.episodes_invalid
+
+    @cached_property
+    def invalid_example(self) -> PlayedEpisode | None:
+        """An episode with the commonest invalid action. Its text may quote the case, so it must be open."""
+        if not (self.episodes_open and self.episodes_invalid):
+            return None
+        invalid = self.submission.episodes.exclude(invalid_action="").defer("actions")
+        counts = (
+            invalid.values("invalid_action").annotate(count=Count("pk")).order_by("-count", "invalid_action")
+        )
+        return invalid.filter(invalid_action__in=counts.values("invalid_action")[:1]).order_by("pk").first()
+
+    @property
+    def lost_everything(self) -> bool:
+        submission = self.submission
+        return not self.sealed and 0 < submission.episodes_done == submission.episodes_failed
+
+    @property
+    def needs_mending(self) -> bool:
+        """Whether it has ended with nothing to show: failed, or finished with every episode lost."""
+        status = self.submission.status
+        return status == Submission.Status.FAILED or (
+            status == Submission.Status.FINISHED and self.lost_everything
+        )
+
+    @property
+    def _scored(self) -> bool:
+        finished = self.submission.status == Submission.Status.FINISHED
+        # A duel's defence has nothing to play if every opponent has forfeited.
+        return finished and self.submission.episodes_total > 0 and not self.sealed
