@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from django.db.models import Max
 from django.utils import timezone
 
 from geoshield.errors import FieldError
 from rounds.models import Entrant, Round
-from rounds.signals import last_submission_requested
 
 _FIXED_AT_OPENING = (
     "kind",
@@ -63,6 +63,5 @@ def check_allowed(round: Round, changes: Mapping[str, Any]) -> None:
 
 def earliest_close(round: Round) -> datetime:
     """Return the instant after the round's last submission, which another host's clock may have stamped."""
-    answers: list[tuple[Any, Any]] = last_submission_requested.send(Round, round=round)
-    last = max((at for _, at in answers if isinstance(at, datetime)), default=None)
+    last: datetime | None = round.submissions.aggregate(at=Max("submitted_at"))["at"]
     return last + timedelta.resolution if last else datetime.min.replace(tzinfo=UTC)

@@ -1,8 +1,5 @@
 from django.dispatch import Signal
 
-last_submission_requested = Signal()
-"""Asks the apps above when `round` last accepted a submission. A receiver returns that time, or None."""
-
 teams_requested = Signal()
 """Asks the apps above how many teams have entered `round`. A receiver returns that number."""
 

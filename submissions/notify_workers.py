@@ -1,4 +1,4 @@
-"""Waking workers. A message names no submission, so a lost or doubled one does no harm."""
+"""Tells workers to look at the queue. A message names no submission, so a lost or doubled one is harmless."""
 
 import logging
 from concurrent.futures import ThreadPoolExecutor

@@ -1,20 +1,11 @@
 """Signal receivers that answer the lower apps' questions about submissions, and follow their changes."""
 
-from datetime import datetime
-
-from django.db.models import Max
 from django.dispatch import receiver
 
 from rounds.models import Round
 from rounds.rules import must_accept
-from rounds.signals import duel_formed, last_submission_requested, teams_requested
+from rounds.signals import duel_formed, teams_requested
 from submissions.intake import accepting, duels
-
-
-@receiver(last_submission_requested)
-def last_submission(round: Round, **_: object) -> datetime | None:
-    last: datetime | None = round.submissions.aggregate(at=Max("submitted_at"))["at"]
-    return last
 
 
 @receiver(teams_requested)

@@ -161,7 +161,7 @@ def _run_to_resume(portal: PlatformClient, agent: Json, round: Json) -> Json | N
 
 def _waiting_run(portal: PlatformClient, agent: Json, round_slug: str) -> Json | None:
     for run in portal.call("GET", "/submissions")["results"]:
-        same = (run["agent"], run["round"], run["url"]) == (agent["id"], round_slug, "")
+        same = (run["agent"], run["round"], run["kind"]) == (agent["id"], round_slug, "connected")
         if same and run["status"] in ("queued", "running"):
             return dict(run)
     return None

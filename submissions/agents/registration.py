@@ -20,7 +20,7 @@ from geoshield.protocol.causes import Cause
 from geoshield.protocol.endpoints import DEFAULT_CONCURRENCY, MAX_CONCURRENCY, clean_token, clean_url
 from submissions.agents.addresses import is_allowed
 from submissions.agents.encryption import encrypt
-from submissions.models import MAX_LINK_CHARS, MAX_METHOD_CHARS, Agent, Submission
+from submissions.models import MAX_LINK_CHARS, MAX_METHOD_CHARS, Agent, AgentKind, Submission
 from submissions.refusals import RefusalError
 
 MAX_AGENTS = 100
@@ -47,13 +47,15 @@ def register_agent(
     hold_team(team.pk)
     if active_agents(team).count() >= MAX_AGENTS:
         raise RefusalError(f"a team may have {MAX_AGENTS} agents; retire one first")
+    kind, url = _kind_and_url(url)
     secret = _new_secret()
     agent = Agent.objects.create(
         team=team,
         name=clean_name(name),
         method=clean_line("method", method, MAX_METHOD_CHARS),
         link=_clean_link(link),
-        url=url and _callable_url(url),
+        kind=kind,
+        url=url,
         concurrency=_clean_concurrency(concurrency),
         sealed_secret=encrypt(secret),
         sealed_token=encrypt(clean_token(auth_token)),
@@ -80,7 +82,7 @@ def change_agent(
     if link is not None:
         agent.link = _clean_link(link)
     if url is not None:
-        agent.url = url and _callable_url(url)
+        agent.kind, agent.url = _kind_and_url(url)
     if concurrency is not None:
         agent.concurrency = _clean_concurrency(concurrency)
     if auth_token is not None:
@@ -140,6 +142,11 @@ def _clean_link(text: str) -> str:
     if "@" in urlsplit(link).netloc:
         raise FieldError("link", "everyone sees it, so it must hold no user name or password")
     return link
+
+
+def _kind_and_url(url: str) -> tuple[AgentKind, str]:
+    """Read the `url` of a request, where leaving it empty asks for an agent that connects outward."""
+    return (AgentKind.URL, _callable_url(url)) if url else (AgentKind.CONNECTED, "")
 
 
 def _callable_url(text: str) -> str:

@@ -1,3 +1,5 @@
+"""What the API's views of agents and submissions share."""
+
 from typing import Any, TypeVar
 
 from django.db.models import Model, QuerySet

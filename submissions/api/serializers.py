@@ -7,8 +7,10 @@ from accounts.names import MAX_NAME_CHARS
 from geoshield.protocol.causes import Cause
 from geoshield.protocol.endpoints import DEFAULT_CONCURRENCY, MAX_CONCURRENCY, MAX_TOKEN_CHARS, MAX_URL_CHARS
 from submissions.links.socket import connections
-from submissions.models import MAX_LINK_CHARS, MAX_METHOD_CHARS, Agent, PlayedEpisode, Submission
+from submissions.models import MAX_LINK_CHARS, MAX_METHOD_CHARS, Agent, AgentKind, PlayedEpisode, Submission
 from submissions.runs.report import Report
+
+_KINDS = "How the site reaches the agent: " + " or ".join(f"`{kind}`" for kind in AgentKind.values) + "."
 
 
 @extend_schema_field({"type": "string", "format": "uri"})
@@ -58,14 +60,15 @@ class AgentSerializer(serializers.Serializer[Any]):
     name = serializers.CharField()
     method = serializers.CharField(allow_blank=True)
     link = serializers.CharField(allow_blank=True)
-    url = serializers.CharField(allow_blank=True, help_text="Empty for an agent that connects outward.")
+    kind = serializers.CharField(help_text=_KINDS)
+    url = serializers.CharField(allow_blank=True, help_text="Empty unless the kind is `url`.")
     connected = serializers.SerializerMethodField(help_text="Whether it has a socket open to this site.")
     concurrency = serializers.IntegerField()
     has_auth_token = serializers.SerializerMethodField()
     created_at = serializers.DateTimeField()
 
     def get_connected(self, agent: Agent) -> bool:
-        return not agent.url and connections.is_connected(agent.pk)
+        return agent.kind == AgentKind.CONNECTED and connections.is_connected(agent.pk)
 
     def get_has_auth_token(self, agent: Agent) -> bool:
         return bool(agent.sealed_token)
@@ -122,6 +125,7 @@ class SubmissionSerializer(serializers.Serializer[Any]):
     agent_name = serializers.CharField(source="submission.agent_name", help_text="As it was submitted.")
     method = serializers.CharField(source="submission.method", allow_blank=True)
     link = serializers.CharField(source="submission.link", allow_blank=True)
+    kind = serializers.CharField(source="submission.kind", help_text=_KINDS)
     url = serializers.CharField(
         source="submission.url", allow_blank=True, help_text="The agent's URL when it was submitted, if any."
     )

@@ -3,21 +3,26 @@
 import asyncio
 import logging
 import re
+import secrets
 from contextlib import suppress
+from io import BytesIO
 
 from django.conf import settings
+from django.core.handlers.asgi import ASGIRequest
 from django.db import Error
+from rest_framework.exceptions import APIException, NotFound, Throttled
 
+from accounts.models import Token
 from environment.asgi import Receive, Scope, Send
 from environment.asgi.threads import in_thread, in_thread_for
 from environment.errors import DATABASE_DOWN
 from geoshield.protocol.frames import PING_SECONDS, SUBPROTOCOL, encode_frame
 from geoshield.wire import Json
-from submissions.api import handshake
+from submissions.api.agents import AgentSocketView, own_agent
 from submissions.links.socket import connections
 from submissions.links.socket.agent_socket import AgentSocket
 from submissions.links.socket.bus import new_bus
-from submissions.links.socket.connections import ClosingError, Reason
+from submissions.links.socket.connections import Admission, ClosingError, Reason, Route
 
 AGENT_SOCKET_PATH = re.compile(r"/api/v1/agents/([0-9]{1,18})/connect")
 
@@ -27,6 +32,7 @@ _REVIEW_SECONDS = 2.5
 _LAST_WORD_SECONDS = 2
 _POLICY_VIOLATION = 1008
 _TRY_LATER = 1013
+_MAX_INSTANCE_CHARS = 64
 
 logger = logging.getLogger(__name__)
 
@@ -66,7 +72,7 @@ class AgentSockets:
         if len(self._sockets) >= (cap := settings.GEOSHIELD_MAX_SOCKETS):
             raise ClosingError(Reason.TRY_LATER, f"this server holds its limit of {cap:,} agents")
         try:
-            admission, team, earlier = await in_thread(handshake.admit, scope, agent_id, self._bus.address)
+            admission, team, earlier = await in_thread(_admit, scope, agent_id, self._bus.address)
         except Error:
             raise ClosingError(Reason.TRY_LATER, DATABASE_DOWN) from None
         if earlier:
@@ -125,6 +131,36 @@ class AgentSockets:
         with suppress(Error):
             connections.forget(keys)
             self._closed_keys -= keys
+
+
+def _admit(scope: Scope, agent_id: int, relay: str) -> tuple[Admission, str, Route | None]:
+    """Check the handshake and record the connection, or raise `ClosingError`.
+
+    The API's view at the same URL makes the checks, so that both agree on who may connect.
+    Returns the admission, the team's slug, and the route to the connection that this one replaces.
+    """
+    view = AgentSocketView()
+    request = view.initialize_request(ASGIRequest({**scope, "method": "GET"}, BytesIO()))
+    try:
+        view.check_permissions(request)
+        view.check_throttles(request)
+        agent = own_agent(request, agent_id)
+    except Throttled as error:
+        raise ClosingError(Reason.TRY_LATER, error.detail) from None
+    except NotFound as error:
+        raise ClosingError(Reason.UNKNOWN_AGENT, error.detail) from None
+    except APIException as error:
+        raise ClosingError(Reason.UNAUTHORIZED, error.detail) from None
+    if SUBPROTOCOL not in scope["subprotocols"]:
+        message = f"this site speaks the subprotocol {SUBPROTOCOL}; install the kit from its /kit"
+        raise ClosingError(Reason.PROTOCOL, message)
+    instance = request.query_params.get("instance", "")
+    if len(instance) > _MAX_INSTANCE_CHARS or not instance.isprintable():
+        raise ClosingError(Reason.PROTOCOL, f"instance may have {_MAX_INSTANCE_CHARS} printable characters")
+    assert isinstance(request.auth, Token)
+    admission = Admission(secrets.token_hex(12), agent.pk, agent.team_id, request.auth.digest)
+    earlier = connections.record(admission, relay, instance, request.query_params.get("resume") == "1")
+    return admission, agent.team.slug, earlier
 
 
 async def _say_why(closing: ClosingError, send: Send) -> None:

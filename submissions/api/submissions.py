@@ -1,3 +1,5 @@
+"""The API's views of a team's submissions."""
+
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request

@@ -168,10 +168,7 @@ def _accept(user: User, agent: Agent, key: str | None, **fields: Any) -> Submiss
         agent=agent,
         submitted_by=user,
         idempotency_key=key or "",
-        url=agent.url,
-        concurrency=agent.concurrency,
-        sealed_token=agent.sealed_token,
-        **agent.description,
+        **agent.as_submitted,
         **fields,
     )
     logger.info("%s accepted from team %s", submission, agent.team.slug)

@@ -11,20 +11,12 @@ from django.utils import timezone
 from accounts.pending_mail import queue_mail
 from accounts.rosters import hold_team
 from rounds.log import record
-from rounds.models import Disqualification, Entrant, Round
+from rounds.models import Disqualification, Round
 from submissions import notify_workers
 from submissions.models import Submission
 from submissions.runs import endings
+from submissions.runs.queue import barred
 from submissions.runs.roster_locks import update_roster_lock
-
-
-def barred() -> Q:
-    """Match the submissions whose team may not run them."""
-    same = {"round": OuterRef("round"), "team": OuterRef("team")}
-    placeless = Q(round__kind=Round.Kind.FINAL, round__qualify_from__isnull=False) & ~Exists(
-        Entrant.objects.filter(**same)
-    )
-    return Q(team__ban_reason__gt="") | Exists(Disqualification.objects.filter(**same)) | placeless
 
 
 def to_run() -> QuerySet[Submission]:

@@ -1,4 +1,4 @@
-"""Organizers' acts on submissions. Each costs the team nothing and goes into the log."""
+"""Organizers' actions on submissions. Each costs the team nothing and goes into the log."""
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -9,10 +9,10 @@ from geoshield.errors import FieldError
 from rounds.log import record
 from rounds.models import Round
 from submissions import notify_workers
-from submissions.intake import duels, eligibility, quota
+from submissions.intake import duels, quota
 from submissions.models import QuotaGrant, Submission
 from submissions.refusals import RefusalError
-from submissions.runs import endings
+from submissions.runs import endings, queue
 from submissions.runs.roster_locks import update_roster_lock
 from submissions.signals import result_restored
 
@@ -117,10 +117,10 @@ def require_repeatable(original: Submission) -> None:
         raise RefusalError(f"{round.slug} is published, so its cases are no longer secret")
     if original.unfinished or original.reruns.filter(status__in=Submission.UNFINISHED).exists():
         raise RefusalError(f"{original} or a re-run of it has not ended; cancel that or let it end first")
-    if Submission.objects.filter(eligibility.barred(), pk=original.pk).exists():
+    if Submission.objects.filter(queue.barred(), pk=original.pk).exists():
         raise RefusalError(f"{original.team.name} is disqualified or has no place, so no case may go to it")
     if original.agent.retired_at and not original.url:
-        raise RefusalError("the agent connected outward and has been retired, so nothing can reach it")
+        raise RefusalError("the agent has been retired and has no URL on record, so nothing can reach it")
     if original.in_final:
         duels.require_changeable(original)
         _require_last_nomination(original, round)

@@ -9,7 +9,7 @@ from django.utils import timezone
 from accounts.pending_mail import queue_mail
 from accounts.rosters import hold_team
 from submissions.links.socket import connections
-from submissions.models import Submission
+from submissions.models import AgentKind, Submission
 
 LEAD = timedelta(hours=1)
 
@@ -41,7 +41,7 @@ def _remind(nomination: Submission) -> None:
             in_duel=len(round.linked_rounds) > 1,
             window_minutes=round.start_window_minutes,
             agent=nomination.agent.name,
-            connects_outward=not nomination.url,
+            connects_outward=nomination.kind == AgentKind.CONNECTED,
             connected=connections.is_connected(nomination.agent_id),
             path=nomination.get_absolute_url(),
         )

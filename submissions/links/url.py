@@ -1,4 +1,4 @@
-"""Opens HTTP links to agents. All of the platform's outbound HTTP passes the address check here."""
+"""The link to an agent at a URL. All of the platform's outbound HTTP passes the address check here."""
 
 import socket
 from ipaddress import ip_address
@@ -13,15 +13,22 @@ from geoshield.protocol.latency import Latency
 from geoshield.protocol.link import AgentLink
 from geoshield.protocol.pausing import PausingLink
 from submissions.agents.addresses import is_allowed
+from submissions.agents.encryption import decrypt
+from submissions.models import Submission
 
 
-def link_for(
-    endpoint: Endpoint, grace: Grace | None = None, latency: Latency | None = None, resumed: bool = False
-) -> AgentLink:
-    return PausingLink(endpoint, grace or Grace(0), _guarded_socket, latency, resumed)
+def url_link(submission: Submission, grace: Grace, latency: Latency) -> AgentLink:
+    endpoint = Endpoint(
+        url=submission.url,
+        secret=decrypt(submission.agent.sealed_secret),
+        token=decrypt(submission.sealed_token),
+        concurrency=submission.concurrency,
+        reply_seconds=submission.reply_seconds,
+    )
+    return PausingLink(endpoint, grace, guarded_socket, latency, resumed=submission.cases_sent)
 
 
-def _guarded_socket(target: AddrInfoType) -> socket.socket:
+def guarded_socket(target: AddrInfoType) -> socket.socket:
     """Open a socket if its address is allowed. Checking here, after the lookup, defeats DNS rebinding."""
     family, kind, protocol, _, address = target
     if not is_allowed(ip_address(address[0]), settings.GEOSHIELD_AGENT_NETWORKS):

@@ -1,4 +1,4 @@
-"""What is alive: workers, the sweeper's jobs, web processes and agents' sockets."""
+"""Rows that record which workers, sweeper jobs, web processes and agents' sockets are alive."""
 
 from django.db import models
 from django.utils import timezone
@@ -39,7 +39,7 @@ class Relay(models.Model):
 
 
 class AgentConnection(models.Model):
-    """An agent's open socket. It counts only while its relay reports: see relay/connections.py."""
+    """An agent's open socket. It counts only while its relay reports: see `links.socket.connections`."""
 
     agent = models.OneToOneField(Agent, models.CASCADE, related_name="+")
     relay = models.CharField(max_length=64)

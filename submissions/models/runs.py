@@ -18,11 +18,19 @@ from submissions.models.fencing import LeasedModel
 MAX_METHOD_CHARS = 120
 MAX_LINK_CHARS = 300
 
+_COPIED_FROM_AGENT = ("method", "link", "kind", "url", "concurrency", "sealed_token")
 _SCORE_IN_RANGE = Q(score__gte=0, score__lte=1)
 
 
 def new_salt() -> str:
     return secrets.token_hex(16)
+
+
+class AgentKind(models.TextChoices):
+    """How a worker reaches an agent. Each kind has its `AgentLink` in `submissions.links.kinds`."""
+
+    URL = "url", "Served at a URL"
+    CONNECTED = "connected", "Connects outward"
 
 
 class Agent(models.Model):
@@ -31,7 +39,8 @@ class Agent(models.Model):
     # Boards show these two to everyone.
     method = models.CharField(max_length=MAX_METHOD_CHARS, blank=True)
     link = models.CharField(max_length=MAX_LINK_CHARS, blank=True)
-    # Empty for an agent that connects outward.
+    kind = models.CharField(max_length=10, choices=AgentKind, default=AgentKind.URL)
+    # Only an agent of the kind `url` has one.
     url = models.CharField(max_length=2000)
     concurrency = models.PositiveSmallIntegerField(default=4)
     sealed_secret = models.TextField(blank=True, editable=False)
@@ -46,9 +55,9 @@ class Agent(models.Model):
         return reverse("agent", args=[self.pk])
 
     @property
-    def description(self) -> dict[str, str]:
-        """What a submission copies, by its own fields' names, so that later changes do not rewrite it."""
-        return {"agent_name": self.name, "method": self.method, "link": self.link}
+    def as_submitted(self) -> dict[str, Any]:
+        """The fields that a submission copies, so that later changes to the agent do not rewrite it."""
+        return {"agent_name": self.name, **{name: getattr(self, name) for name in _COPIED_FROM_AGENT}}
 
 
 class Submission(LeasedModel):
@@ -88,6 +97,7 @@ class Submission(LeasedModel):
     agent_name = models.CharField(max_length=60, blank=True)
     method = models.CharField(max_length=MAX_METHOD_CHARS, blank=True)
     link = models.CharField(max_length=MAX_LINK_CHARS, blank=True)
+    kind = models.CharField(max_length=10, choices=AgentKind, default=AgentKind.URL)
     url = models.CharField(max_length=2000)
     concurrency = models.PositiveSmallIntegerField(default=4)
     sealed_token = models.TextField(blank=True, editable=False)
@@ -189,8 +199,8 @@ class Submission(LeasedModel):
     @property
     def repeatable_fields(self) -> dict[str, Any]:
         """What another run of the same nomination copies: who submitted which agent, when, and as it was."""
-        names = ("team", "agent", "submitted_by", "submitted_at", "agent_name", "method", "link")
-        return {name: getattr(self, name) for name in (*names, "url", "concurrency", "sealed_token")}
+        names = ("team", "agent", "submitted_by", "submitted_at", "agent_name", *_COPIED_FROM_AGENT)
+        return {name: getattr(self, name) for name in names}
 
     @property
     def tasks(self) -> list[str]:

@@ -9,10 +9,9 @@ from geoshield.errors import RequestError
 from geoshield.registry import all_task_names, default_task_names
 from submissions.agents import registration
 from submissions.intake import accepting
-from submissions.models import Agent
+from submissions.models import Agent, AgentKind
 from submissions.pages import commands
-from submissions.pages.feedback import refusal_as_message, refusal_in_form
-from submissions.pages.forms import AgentForm, AgentWithTokenForm
+from submissions.pages.forms import AgentForm, AgentWithTokenForm, refusal_as_message, refusal_in_form
 
 _TOKEN_MOVES = (
     "The stored bearer token will be sent to the new URL. If it is not for that server, replace or remove it "
@@ -36,7 +35,7 @@ def agent(request: HttpRequest, pk: int) -> HttpResponse:
     agent = _own(request, pk)
     initial = {name: getattr(agent, name) for name in ("name", "url", "concurrency", "method", "link")}
     form = (AgentWithTokenForm if agent.sealed_token else AgentForm)(request.POST or None, initial=initial)
-    if not agent.url:
+    if agent.kind == AgentKind.CONNECTED:
         form.fields["url"].required = False
         form.fields["url"].help_text = "Empty while the agent connects outward."
     if form.is_valid():

@@ -1,6 +1,16 @@
-from django import forms
+"""The portal's forms, and how a member is told why a form's request was refused."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django import forms
+from django.contrib import messages
+from django.forms import Form
+from django.http import HttpRequest
+
+from accounts.form_actions import sentence
 from accounts.names import MAX_NAME_CHARS
+from geoshield.errors import FieldError, RequestError
 from geoshield.protocol.endpoints import DEFAULT_CONCURRENCY, MAX_CONCURRENCY, MAX_TOKEN_CHARS, MAX_URL_CHARS
 from submissions.models import MAX_LINK_CHARS, MAX_METHOD_CHARS
 
@@ -44,3 +54,21 @@ class AgentWithTokenForm(AgentForm):
     """An empty token field keeps the stored token, so removing it takes a box of its own."""
 
     remove_token = forms.BooleanField(label="Remove the stored bearer token", required=False)
+
+
+@contextmanager
+def refusal_as_message(request: HttpRequest) -> Iterator[None]:
+    try:
+        yield
+    except RequestError as error:
+        messages.error(request, sentence(str(error)))
+
+
+@contextmanager
+def refusal_in_form(form: Form) -> Iterator[None]:
+    try:
+        yield
+    except FieldError as error:
+        form.add_error(error.field, sentence(error.problem))
+    except RequestError as error:
+        form.add_error(None, sentence(str(error)))

@@ -24,7 +24,7 @@ from submissions.agents.registration import active_agents
 from submissions.intake import accepting, quota
 from submissions.models import Submission
 from submissions.pages import commands
-from submissions.pages.feedback import refusal_as_message
+from submissions.pages.forms import refusal_as_message
 from submissions.runs import queue
 from submissions.runs.report import Report
 

@@ -16,7 +16,7 @@ from accounts.models import User
 from environment.replays import render_replay
 from rounds.models import Round
 from submissions.models import PlayedEpisode, Submission
-from submissions.pages.feedback import refusal_as_message
+from submissions.pages.forms import refusal_as_message
 from submissions.runs import endings, health, queue
 from submissions.runs.duel_plans import duel_plan
 from submissions.runs.episodes import replay_of, worst_first

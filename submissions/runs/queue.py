@@ -2,14 +2,22 @@
 
 from datetime import datetime, timedelta
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from rounds.models import Round
-from submissions.intake.eligibility import barred
+from rounds.models import Disqualification, Entrant, Round
 from submissions.models import Submission
 
 LONGEST_WAIT = timedelta(days=3)
+
+
+def barred() -> Q:
+    """Match the submissions of teams that are banned, disqualified, or without a place in the final."""
+    same = {"round": OuterRef("round"), "team": OuterRef("team")}
+    placeless = Q(round__kind=Round.Kind.FINAL, round__qualify_from__isnull=False) & ~Exists(
+        Entrant.objects.filter(**same)
+    )
+    return Q(team__ban_reason__gt="") | Exists(Disqualification.objects.filter(**same)) | placeless
 
 
 def due(now: datetime | None = None) -> QuerySet[Submission]:

@@ -1,4 +1,4 @@
-"""Keeps a team's roster locked for just as long as it has seen a round's cases, or is about to."""
+"""Locks a team's roster once it has seen a round's cases, or has a run waiting that will show them."""
 
 from django.db.models import Q
 

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from geoshield.protocol.causes import EndpointError
-from submissions.links.socket import connections
+from submissions.links.kinds import awaits_connection
 from submissions.models import Submission
 
 HELLO_SECONDS = 5
@@ -28,8 +28,7 @@ def postpone(submission: Submission, error: EndpointError) -> None:
     now = timezone.now()
     end = ends(submission) or now
     # An agent that connects outward makes its submission due by connecting, so it is not polled.
-    polled = submission.url or connections.is_connected(submission.agent_id)
-    submission.retry_at = min(end, now + _RETRY_AFTER) if polled else end
+    submission.retry_at = end if awaits_connection(submission) else min(end, now + _RETRY_AFTER)
     submission.status, submission.queued_at = Submission.Status.QUEUED, now
     submission.error = f"The agent has not answered yet. {error}"
     submission.save()

@@ -20,7 +20,7 @@ def start(round, team, **fields):
         team=team, name="agent", url="http://127.0.0.1:1"
     )
     return Submission.objects.create(
-        round=round, team=team, **{"agent": agent, **agent.description, **fields}
+        round=round, team=team, **{"agent": agent, **agent.as_submitted, **fields}
     )
 
 

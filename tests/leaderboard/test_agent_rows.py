@@ -31,7 +31,7 @@ def round():
 def entered(team, name, **details):
     """The fields of a submission of a new agent."""
     agent, _ = register_agent(team, name, "", **details)
-    return {"agent": agent, **agent.description}
+    return {"agent": agent, **agent.as_submitted}
 
 
 def test_the_live_board_is_always_what_the_runs_give(round):

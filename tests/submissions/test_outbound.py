@@ -5,12 +5,13 @@ import pytest
 
 from geoshield.protocol.causes import Cause, EndpointError
 from geoshield.protocol.endpoints import Endpoint
-from submissions.links.url import link_for
+from geoshield.protocol.http_link import HttpLink
+from submissions.links.url import guarded_socket
 
 
 def hello(url):
     async def main():
-        async with link_for(Endpoint(url)) as caller:
+        async with HttpLink(Endpoint(url), guarded_socket) as caller:
             return await caller.hello("red", 60)
 
     return asyncio.run(main())

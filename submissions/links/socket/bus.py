@@ -5,13 +5,16 @@ import logging
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from django.conf import settings
 from django.utils.crypto import salted_hmac
+from redis import RedisError
+from redis.asyncio import Redis
+from redis.asyncio.client import PubSub
 
 from geoshield.protocol.frames import decode_frame, encode_frame
 from geoshield.wire import Json
@@ -22,6 +25,12 @@ _KEY_SALT = "submissions.relay.v1"
 """It names the version of the messages, so that a process drops those of another version."""
 _NONCE_BYTES = 12
 _CANCEL_AGAIN_SECONDS = 0.1
+_HOST = "127.0.0.1"
+_LENGTH_BYTES = 4
+_MAX_MESSAGE_BYTES = 64 * 2**20
+_IDLE_SECONDS = 10
+_TIMEOUT_SECONDS = 5
+_RETRY_SECONDS = 0.5
 
 logger = logging.getLogger(__name__)
 
@@ -86,12 +95,120 @@ class Bus(ABC):
         task.add_done_callback(self._tasks.discard)
 
 
+class LoopbackBus(Bus):
+    """The bus of a site on one host: each end listens on a free port of the loopback interface."""
+
+    def __init__(self, receiver: Receiver) -> None:
+        super().__init__(receiver)
+        self._outboxes: dict[str, asyncio.Queue[bytes]] = {}
+
+    async def open(self) -> None:
+        self._server = await asyncio.start_server(
+            lambda *streams: self._start(self._read(*streams)), _HOST, 0
+        )
+        # A later process may get the same port, and must not pass for this one.
+        self.address = f"{secrets.token_hex(8)}:{self._server.sockets[0].getsockname()[1]}"
+
+    async def close(self) -> None:
+        self._server.close()
+        await super().close()
+
+    def _transmit(self, address: str, data: bytes) -> None:
+        if address not in self._outboxes:
+            self._outboxes[address] = asyncio.Queue()
+            self._start(self._write(address))
+        self._outboxes[address].put_nowait(len(data).to_bytes(_LENGTH_BYTES) + data)
+
+    async def _write(self, address: str) -> None:
+        """Send to one peer until it is idle, stuck or gone. What is still queued for it then is lost."""
+        with suppress(OSError, ValueError):
+            _, writer = await asyncio.open_connection(_HOST, int(address.rpartition(":")[2]))
+            try:
+                while not writer.is_closing():
+                    async with asyncio.timeout(_IDLE_SECONDS):
+                        writer.write(await self._outboxes[address].get())
+                        await writer.drain()
+            finally:
+                writer.transport.abort()
+        del self._outboxes[address]
+
+    async def _read(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with closing(writer), suppress(OSError, asyncio.IncompleteReadError):
+            while (length := int.from_bytes(await reader.readexactly(_LENGTH_BYTES))) <= _MAX_MESSAGE_BYTES:
+                if not self._deliver(await reader.readexactly(length)):
+                    return
+
+
+class RedisBus(Bus):
+    """The bus of a site with Redis: each end subscribes to a channel of its own. Redis stores nothing."""
+
+    def __init__(self, receiver: Receiver, url: str) -> None:
+        super().__init__(receiver)
+        self.address = f"geoshield-relay-{secrets.token_hex(12)}"
+        self._redis: Redis = Redis.from_url(url, socket_connect_timeout=2, socket_timeout=_TIMEOUT_SECONDS)
+        self._outbox: asyncio.Queue[tuple[str, bytes]] = asyncio.Queue()
+        self._tried = asyncio.Event()
+        self._subscribed = True
+
+    async def open(self) -> None:
+        self._start(self._keep_subscribed())
+        self._start(self._publish())
+        try:
+            await self._tried.wait()
+        except asyncio.CancelledError:
+            await self.close()
+            raise
+
+    async def close(self) -> None:
+        await super().close()
+        with suppress(RedisError, OSError):
+            await self._redis.aclose()
+
+    def _transmit(self, address: str, data: bytes) -> None:
+        self._outbox.put_nowait((address, data))
+
+    async def _publish(self) -> None:
+        while True:
+            batch = [await self._outbox.get()]
+            batch += [self._outbox.get_nowait() for _ in range(self._outbox.qsize())]
+            with suppress(RedisError, OSError):
+                async with self._redis.pipeline(transaction=False) as pipeline:
+                    for address, data in batch:
+                        pipeline.publish(address, data)
+                    await pipeline.execute()
+
+    async def _keep_subscribed(self) -> None:
+        while True:
+            try:
+                async with self._redis.pubsub() as subscription:
+                    await subscription.subscribe(self.address)
+                    await self._read(subscription)
+            except (RedisError, OSError) as error:
+                if self._subscribed:
+                    logger.warning("Redis is down, so runs of connected agents wait: %s", error)
+                self._subscribed = False
+            self._tried.set()
+            await asyncio.sleep(_RETRY_SECONDS)
+
+    async def _read(self, subscription: PubSub) -> None:
+        """Deliver messages, and return if Redis ignores a ping: a cut connection gives no other sign."""
+        pinged = False
+        while True:
+            message = await subscription.get_message(timeout=_TIMEOUT_SECONDS)
+            if message is None:
+                if pinged:
+                    return
+                await subscription.ping()
+            elif message["type"] == "message":
+                self._deliver(message["data"])
+            elif message["type"] == "subscribe":
+                self._subscribed = True
+                self._tried.set()
+            pinged = message is None
+
+
 def new_bus(receiver: Receiver) -> Bus:
     """Return a bus over Redis if that is the broker. Without Redis, a site's processes share one host."""
     if settings.CELERY_BROKER_URL.startswith("redis"):
-        from submissions.links.socket.redis_bus import RedisBus
-
         return RedisBus(receiver, settings.CELERY_BROKER_URL)
-    from submissions.links.socket.loopback_bus import LoopbackBus
-
     return LoopbackBus(receiver)

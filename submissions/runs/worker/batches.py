@@ -1,4 +1,4 @@
-"""Group commit: what a worker's runs ask of the database at about the same time is done in one call."""
+"""Gathers the queries that a worker's runs make at about the same time into one database call."""
 
 import asyncio
 import logging

@@ -14,16 +14,11 @@ from django.conf import settings
 from django.utils import timezone
 
 from geoshield.protocol.causes import Cause, EndpointError
-from geoshield.protocol.endpoints import Endpoint
 from geoshield.protocol.grace import Grace
 from geoshield.protocol.latency import Latency
-from geoshield.protocol.link import AgentLink
 from geoshield.protocol.playing import Attempt, play_all
 from submissions import database
-from submissions.agents.encryption import decrypt
-from submissions.links.socket import connections
-from submissions.links.socket.link import SocketLink
-from submissions.links.url import link_for
+from submissions.links.kinds import awaits_connection, link_for
 from submissions.models import PlayedEpisode, Submission
 from submissions.runs import endings, leases, start_window
 from submissions.runs.leases import Ending, Lease
@@ -55,11 +50,11 @@ class Run:
         # An organizer may try any endpoint, whichever team it names.
         self._team = None if submission.trial_of else submission.team.slug
         self._may_be_late = start_window.ends(submission) is not None
-        self._not_connected = not submission.url and not connections.is_connected(submission.agent_id)
+        self._not_connected = awaits_connection(submission)
         self._schedule = schedule
         self._latency = Latency(submission.latency)
         self._grace = Grace(settings.GEOSHIELD_GRACE_SECONDS, submission.grace_used)
-        self._link = _link(submission, self._grace, self._latency)
+        self._link = link_for(submission, self._grace, self._latency)
         self._total = submission.episodes_total
         self._done = self._done_before = submission.episodes_done
         self._failed = submission.episodes_failed
@@ -147,19 +142,6 @@ async def persist(lease: Lease, query: Callable[[], Awaitable[T]]) -> T:
                 raise
             logger.warning("submission %d is waiting for the database: %s", lease.submission_id, error)
         await asyncio.sleep(CHECKPOINT_SECONDS)
-
-
-def _link(submission: Submission, grace: Grace, latency: Latency) -> AgentLink:
-    if not submission.url:
-        return SocketLink(submission, grace, latency)
-    endpoint = Endpoint(
-        url=submission.url,
-        secret=decrypt(submission.agent.sealed_secret),
-        token=decrypt(submission.sealed_token),
-        concurrency=submission.concurrency,
-        reply_seconds=submission.reply_seconds,
-    )
-    return link_for(endpoint, grace, latency, resumed=submission.cases_sent)
 
 
 def _row(lease: Lease, attempt: Attempt) -> PlayedEpisode:

@@ -1,4 +1,4 @@
-"""A worker's own look at the queue, so that runs go on while the sweeper or the broker hangs."""
+"""Makes a worker poll the queue itself, so that runs go on while the sweeper or the broker hangs."""
 
 import logging
 import threading

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from submissions.links.socket.redis_bus import RedisBus
+from submissions.links.socket.bus import RedisBus
 from tests.harness import servers
 from tests.harness.needs import need
 
