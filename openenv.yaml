@@ -1,6 +1,6 @@
 spec_version: 1
 name: geoshield
-version: 1.1.0
+version: 1.2.0
 description: >-
   Two benchmark environments on one port: satellite report triage at the root and at /envs/triage,
   and crisis dispatch at /envs/crisis.

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from geoshield.remote.episode_client import connect
 
 __all__ = ["GeoShieldError", "RequestError", "Result", "connect", "make"]
-__version__ = "1.1.0"
+__version__ = "1.2.0"
 
 
 def __getattr__(name: str) -> object:

@@ -60,6 +60,56 @@ qualify_from = "frozen"
 qualify_top = 1
 """,
 }
+LATER_ROUNDS = {
+    "maps": """\
+slug = "maps"
+title = "Maps and citations"
+kind = "open"
+opens = 2020-01-01T00:00:00Z
+closes = 2900-01-01T00:00:00Z
+tasks = ["watch/1", "triage-v2/2", "crisis/3"]
+episodes_per_task = 2
+rank_by = "agent"
+key = "0123456789abcdef0123456789abcdef"
+""",
+    "course": """\
+slug = "course"
+title = "Agents 101"
+rules = "Appeals by 3 May."
+visibility = "private"
+kind = "open"
+opens = 2020-01-01T00:00:00Z
+closes = {moment}
+tasks = ["triage-v2/1"]
+episodes_per_task = 4
+key = "fedcba9876543210fedcba9876543210"
+""",
+    "duel-campaigns": """\
+slug = "duel-campaigns"
+title = "Duel: campaigns"
+kind = "final"
+opens = 2020-01-01T00:00:00Z
+closes = {moment}
+tasks = ["watch/4"]
+episodes_per_task = 2
+key = "aaaabbbbccccddddeeeeffff00001111"
+""",
+    "duel": """\
+slug = "duel"
+title = "Duel"
+kind = "final"
+opens = 2020-01-01T00:00:00Z
+closes = {moment}
+tasks = ["watch/3"]
+campaigns_from = "duel-campaigns"
+key = "11110000ffffeeeeddddccccbbbbaaaa"
+""",
+}
+ROSTER = """\
+email,name,team,id
+kite@example.org,Ada Example,Red Kites,00731
+late@example.org,Bo Sample,Latecomers,00732
+"""
 FAR_AWAY = "2899-01-01T00:00:00Z"
 AUTH_TOKEN = "the-agents-bearer-token"
 
@@ -73,12 +123,12 @@ def run(site, *command, **variables):
 def load_round(site, folder, slug, moment=None):
     """Load a round whose freeze or close is at `moment`, or now."""
     path = folder / f"round-{slug}.toml"
-    path.write_text(ROUNDS[slug].format(moment=moment or datetime.now(UTC).isoformat()))
+    path.write_text((ROUNDS | LATER_ROUNDS)[slug].format(moment=moment or datetime.now(UTC).isoformat()))
     site.manage("loadround", path)
 
 
 def submit(team, slug):
-    [agent] = team.get("/agents").json()["results"]
+    [agent] = [each for each in team.get("/agents").json()["results"] if each["url"]]
     return (
         team.post(f"/rounds/{slug}/submissions", json={"agent": agent["id"]}).raise_for_status().json()["id"]
     )
@@ -110,6 +160,56 @@ def hold_rounds(site, folder, teams):
     (folder / "bundle.jsonl").write_bytes(site.api().get("/rounds/final/bundle").raise_for_status().content)
 
 
+def hold_course(site, folder, team, password):
+    """Leave a private round that is published, and return the link of a student who has yet to get in."""
+    load_round(site, folder, "course", FAR_AWAY)
+    (folder / "roster.csv").write_text(ROSTER)
+    links = site.manage("loadroster", folder / "roster.csv", "--round", "course")
+    with visit.signed_in(site, "kite@example.org", password) as browser:
+        page = browser.get("/rounds/course/rules").text
+        hidden = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', page))
+        browser.post("/rounds/course/rules", data=hidden | {"act": "accept"})
+    finish(team, submit(team, "course"))
+    load_round(site, folder, "course")
+    site.manage("publishround", "course")
+    (folder / "grades.csv").write_text(site.manage("grades", "course"))
+    return re.search(r"/accounts/welcome/[^\s,]+", links)[0]
+
+
+def hold_duel(site, folder, teams):
+    """Leave a published duel."""
+    halves = ("duel-campaigns", "duel")
+    for slug in halves:
+        load_round(site, folder, slug, FAR_AWAY)
+    nominations = [submit(team, "duel") for team in teams]
+    moment = datetime.now(UTC).isoformat()
+    for slug in halves:
+        load_round(site, folder, slug, moment)
+    for team, nomination in zip(teams, nominations, strict=True):
+        finish(team, nomination)
+    site.manage("publishround", "duel")
+    for route in ("bundle", "campaigns"):
+        reply = site.api().get(f"/rounds/duel/{route}").raise_for_status()
+        (folder / f"duel-{route}.jsonl").write_bytes(reply.content)
+
+
+def connect_agent(site, folder, team):
+    """Leave a connected agent with a run on the board of a round that is still open."""
+    load_round(site, folder, "maps")
+    run(site, "geoshield", *visit.CONNECTED, GEOSHIELD_URL=site.url, GEOSHIELD_TOKEN=team.token)
+    board = "/rounds/maps/leaderboard"
+    wait_for(lambda: len(site.api().get(board).json()["baselines"]) >= 3, "the baselines")
+    return {key: team.get("/submissions").json()["results"][0][key] for key in ("status", "score", "tasks")}
+
+
+def play_at_home(site, folder):
+    """Leave the files that the kit's commands write with no site."""
+    run(site, "geoshield", *visit.BENCHMARK, folder / "benchmark.json")
+    run(site, "geoshield", *visit.LOGGED, folder / "log")
+    run(site, "geoshield", "trajectories", "--log", folder / "log", "--output", folder / "trajectories.jsonl")
+    run(site, "geoshield", *visit.DUEL, folder / "duel.json")
+
+
 def suggestion(site, token, base):
     return site.api(token).post(f"{site.url}{base}/suggest", json={}).raise_for_status().json()["action"]
 
@@ -138,8 +238,9 @@ def play_on(site, token, base):
 
 
 def paths_to_read(team, bases):
-    rounds = [f"/rounds/{slug}" for slug in ROUNDS]
-    boards = [f"{path}/leaderboard{suffix}" for path in rounds[:2] for suffix in ("", ".csv")]
+    rounds = [f"/rounds/{slug}" for slug in ROUNDS | LATER_ROUNDS]
+    opened = [path for path in rounds if path != "/rounds/upcoming"]
+    boards = [f"{path}/leaderboard{suffix}" for path in opened for suffix in ("", ".csv")]
     runs = [f"/submissions/{each['id']}" for each in team.get("/submissions").json()["results"]]
     platform = ["/team", "/agents", *rounds, *boards, *runs, *(f"{path}/episodes" for path in runs)]
     episodes = [f"{base}/{route}" for base in bases for route in ("state", "trajectory")]
@@ -158,13 +259,18 @@ def record(site, folder, agent):
     email = "organizer@example.org"
     organizer = {"email": email, "password": site.manage("addorganizer", email).split()[-1]}
     site.start()
-    kites, owls = site.add_team("Red Kites"), site.add_team("Nächtliche Eulen")
+    added = site.manage("addteam", "Red Kites", "--email", "kite@example.org")
+    student = {"email": "kite@example.org", "password": re.search(r"Password: +(\S+)", added)[1]}
+    kites, owls = site.api(added.split()[-1]), site.add_team("Nächtliche Eulen")
     registered = kites.post("/agents", json={"name": "guarded", "url": agent.url, "auth_token": AUTH_TOKEN})
     agent.signing_secret = registered.json()["signing_secret"]
     owls.post(
         "/agents", json={"name": "dice", "url": site.start_agent("random", owls.get("/team").json()["slug"])}
     )
+    password_link = hold_course(site, folder, kites, student["password"])
     hold_rounds(site, folder, [kites, owls])
+    hold_duel(site, folder, [kites, owls])
+    connected = connect_agent(site, folder, kites)
     bases = start_episodes(site, kites.token)
     site.sweeper.stop()
     site.worker.stop()
@@ -172,6 +278,8 @@ def record(site, folder, agent):
     wait_for(lambda: any((site.folder / "data/broker").glob("*.msg")), "the message for a worker")
     replies = visit.read(site, kites.token, paths_to_read(kites, bases))
     (folder / "export.zip").write_bytes(visit.download_export(site, **organizer))
+    with visit.signed_in(site, **student) as browser:
+        (folder / "personal-data.json").write_bytes(browser.get("/accounts/data/download").content)
     site.web.stop()
     store(site, folder)
 
@@ -182,6 +290,9 @@ def record(site, folder, agent):
     return {
         "secret_key": (site.folder / "data/secret_key").read_text(),
         "organizer": organizer,
+        "student": student,
+        "password_link": password_link,
+        "connected": connected,
         "token": kites.token,
         "agent": {"team": agent.team, "auth_token": AUTH_TOKEN, "signing_secret": agent.signing_secret},
         "request_fields": sorted(agent.fields),
@@ -208,7 +319,7 @@ def main(checkout):
             site, "python", "-P", HERE / "surface.py", DJANGO_SETTINGS_MODULE="geoshield_site.settings"
         )
         (folder / "surface.txt").write_text(surface)
-        run(site, "geoshield", *visit.BENCHMARK, folder / "benchmark.json")
+        play_at_home(site, folder)
         (folder / "expected.json").write_text(json.dumps(record(site, folder, agent), indent=1) + "\n")
         shutil.copytree(folder, HERE / version)
     print(f"Recorded {HERE / version}")

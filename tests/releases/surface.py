@@ -1,4 +1,4 @@
-"""List what outside programs can use of the installed GeoShield, one fact on each line.
+"""List what the installed GeoShield's user docs promise to outside programs, one fact on each line.
 
 A line is `THING`, `THING: FEATURE` or `THING: requires INPUT`. Run as a script with a release's own Python,
 it prints that release's list, so it imports nothing from the tests and only what every release has.
@@ -19,9 +19,11 @@ import django
 REQUIRES = ": requires "
 _OPENAPI = ("/api/v1", "", "/envs/triage", "/envs/crisis")
 _MANUAL = (
-    *("README.md", "docs/*.md", "examples/*.py", "inference.py", "manage.py"),
+    *("README.md", "docs/**/*.md", "examples/*.py", "inference.py", "manage.py"),
     *("docker-compose.yml", ".env.example", "Dockerfile", "openenv.yaml"),
 )
+# The docs show what these classes offer without naming them.
+_RETURNED = ("LocalEnv", "Result")
 _VARIABLE = re.compile(r"\b[A-Z]+(?:_[A-Z]+)+\b")
 
 
@@ -34,7 +36,7 @@ def breaks(released, current):
 
 def describe(python_names):
     """Return the lines of this installation. Python has no list of its public names, so they are given."""
-    parts = (_routes(), _apis(), _commands(), _management_commands(), _celery_tasks(), _variables())
+    parts = (_routes(), _apis(), _commands(), _management_commands(), _variables())
     lines = {line for part in parts for line in part}
     return lines | {line for name in python_names for line in _python(name)}
 
@@ -146,15 +148,6 @@ def _management_commands():
                 yield f"{thing}{REQUIRES}{flags[0]}"
 
 
-def _celery_tasks():
-    from geoshield_site.celery import app
-
-    app.loader.import_default_modules()
-    for name, task in app.tasks.items():
-        if _is_ours(task.__module__):
-            yield from _signature(f"celery task {name}", task.run)
-
-
 def _variables():
     """List the names like an environment variable's that the source has as whole strings."""
     for path in _source_root().glob("geoshield*/**/*.py"):
@@ -222,14 +215,39 @@ def documented_names(manual):
     return names | {"geoshield.local.LocalEnv"}
 
 
+def is_documented(line, code):
+    """Say whether the manual's `code` shows the line's name. `--help` and `/docs` show all of theirs."""
+    thing, _, fact = line.partition(": ")
+    kind, _, name = thing.partition(" ")
+    if kind == "route":
+        pattern = re.escape(name.rstrip("/")).replace(r"\{\}", r"[^/\s]+")
+        return bool(re.search(rf"{pattern}(?![\w-])", code))
+    if kind not in ("python", "setting"):
+        return True
+    names = [name] if REQUIRES in line else [name, fact]
+    words = [word for each in names for word in re.findall(r"\w+", each)[-1:]]
+    return all(
+        word.startswith("__") or word in _RETURNED or re.search(rf"\b{word}\b", code) for word in words
+    )
+
+
+def user_docs(root):
+    """Return the code in a checkout's user docs: Markdown's code spans and blocks, and the examples."""
+    paths = [path for pattern in _MANUAL for path in root.glob(pattern) if path.stem != "architecture"]
+    pieces = [
+        re.findall(r"```.*?```|`[^`]+`", path.read_text(), re.S)
+        if path.suffix == ".md"
+        else [path.read_text()]
+        for path in paths
+    ]
+    return "\n".join(piece for each in pieces for piece in each)
+
+
 def main():
     django.setup()
-    manual = "\n".join(path.read_text() for pattern in _MANUAL for path in _source_root().glob(pattern))
-    documented = {f"setting {name}" for name in _VARIABLE.findall(manual)}
-    lines = describe(documented_names(manual))
-    sys.stdout.writelines(
-        f"{line}\n" for line in sorted(lines) if line in documented or not line.startswith("setting ")
-    )
+    code = user_docs(_source_root())
+    lines = describe(documented_names(code))
+    sys.stdout.writelines(f"{line}\n" for line in sorted(lines) if is_documented(line, code))
 
 
 if __name__ == "__main__":

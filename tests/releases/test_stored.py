@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import shutil
 import tarfile
 
 import pytest
@@ -13,6 +14,7 @@ from django.core.management import call_command
 from geoshield_site.cli import main
 from tests.harness.site import Site, ended
 from tests.releases import visit
+from tests.releases.make import LATER_ROUNDS, ROUNDS
 
 # The clock would otherwise expire the episodes and the queued run, and the agent now has another port.
 RESUME = """
@@ -54,6 +56,14 @@ def release(request):
 @pytest.fixture(scope="module")
 def expected(release):
     return json.loads((release / "expected.json").read_text())
+
+
+@pytest.fixture
+def later(release):
+    """A release that had duels, courses, connected agents and logs."""
+    if not (release / "duel-bundle.jsonl").exists():
+        pytest.skip(f"{release.name} stored none of these")
+    return release
 
 
 def open_data_directory(site, release):
@@ -113,6 +123,23 @@ def test_the_site_serves_the_same_bundle(upgraded, release):
     assert upgraded.api().get("/rounds/final/bundle").content == (release / "bundle.jsonl").read_bytes()
 
 
+def test_the_site_serves_the_same_duel(upgraded, later):
+    for route in ("bundle", "campaigns"):
+        served = upgraded.api().get(f"/rounds/duel/{route}").content
+        assert served == (later / f"duel-{route}.jsonl").read_bytes()
+
+
+def test_the_course_stays_private_and_keeps_its_grades_and_links(upgraded, later, expected):
+    assert upgraded.api().get("/rounds/course").status_code == 404
+    assert_kept(csv_rows((later / "grades.csv").read_text()), csv_rows(upgraded.manage("grades", "course")))
+    assert "late@example.org" in upgraded.api().get(upgraded.url + expected["password_link"]).text
+    with visit.signed_in(upgraded, **expected["student"]) as browser:
+        new = browser.get("/accounts/data/download").json()
+    old = json.loads((later / "personal-data.json").read_text())
+    del old["exported_at"], old["account"]["last_login"]
+    assert_kept(old, new)
+
+
 def test_a_new_export_holds_all_of_the_old_one(upgraded, release, expected):
     old, new = map(visit.export_tables, [(release / "export.zip").read_bytes(), upgraded.export])
     for tables in (old, new):
@@ -144,25 +171,67 @@ def test_the_queued_run_finishes_with_its_agents_secrets_and_the_board_stays_fro
     assert_kept(expected["replies"][board], visit.read(upgraded, None, [board])[board])
 
 
+def test_the_connected_agent_plays_the_same_cases_of_a_round_that_is_still_open(upgraded, later, expected):
+    upgraded.start_worker()
+    token = expected["token"]
+
+    done = upgraded.run("geoshield", *visit.CONNECTED, GEOSHIELD_URL=upgraded.url, GEOSHIELD_TOKEN=token)
+
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert_kept(expected["connected"], upgraded.api(token).get("/submissions").json()["results"][0])
+    assert len(upgraded.api(token).get("/agents").json()["results"]) == 2
+
+
+def geoshield(*arguments):
+    done = CliRunner().invoke(main, [str(each) for each in arguments])
+    assert done.exit_code == 0, done.output
+    return done.output
+
+
 def test_the_bundle_verifies(release, expected):
     commitment = expected["replies"]["/api/v1/rounds/final"]["commitment"]
-    done = CliRunner().invoke(main, ["verify", str(release / "bundle.jsonl"), "--commitment", commitment])
-    assert (done.exit_code, "Verified" in done.output) == (0, True), done.output
+    assert "Verified" in geoshield("verify", release / "bundle.jsonl", "--commitment", commitment)
+
+
+def test_the_duels_bundle_verifies(later, expected):
+    commitment = expected["replies"]["/api/v1/rounds/duel"]["commitment"]
+    assert "Verified" in geoshield("verify", later / "duel-bundle.jsonl", "--commitment", commitment)
+
+
+def test_a_log_needs_nothing_played_again_and_gives_the_same_trajectories(later, tmp_path):
+    log = shutil.copytree(later / "log", tmp_path / "log")
+
+    geoshield(*visit.LOGGED, log)
+    geoshield("trajectories", "--log", log, "--output", tmp_path / "new.jsonl")
+
+    assert (log / "steps.jsonl").read_bytes() == (later / "log/steps.jsonl").read_bytes()
+    old, new = (
+        path.read_text().splitlines() for path in (later / "trajectories.jsonl", tmp_path / "new.jsonl")
+    )
+    assert_kept(list(map(json.loads, old)), list(map(json.loads, new)))
+
+
+def test_the_same_duel_at_home_writes_the_same_results(later, tmp_path):
+    geoshield(*visit.DUEL, tmp_path / "new.json")
+    assert_kept(*(json.loads(path.read_text()) for path in (later / "duel.json", tmp_path / "new.json")))
 
 
 @pytest.mark.django_db
-def test_the_pack_and_round_files_make_the_same_rounds(release, expected, client):
+def test_the_pack_and_round_files_make_the_same_rounds(release, expected, admin_client):
     call_command("loadpack", "private", str(release / "pack.jsonl"))
-    for slug in ("frozen", "final", "upcoming"):
+    for slug in [slug for slug in ROUNDS | LATER_ROUNDS if (release / f"round-{slug}.toml").exists()]:
         call_command("loadround", str(release / f"round-{slug}.toml"))
-        old, new = expected["replies"][f"/api/v1/rounds/{slug}"], client.get(f"/api/v1/rounds/{slug}").json()
+        path = f"/api/v1/rounds/{slug}"
+        old, new = expected["replies"][path], admin_client.get(path).json()
         assert_kept({key: old[key] for key in ("commitment", "tasks", "opens", "closes")}, new)
 
 
 def test_the_same_benchmark_writes_the_same_results(release, tmp_path):
-    done = CliRunner().invoke(main, [*visit.BENCHMARK, str(tmp_path / "new.json")])
-    assert done.exit_code == 0, done.output
+    geoshield(*visit.BENCHMARK, tmp_path / "new.json")
     old, new = (json.loads(path.read_text()) for path in (release / "benchmark.json", tmp_path / "new.json"))
+    old.pop("geoshield", None)
+    for figures in [*old["results"], *old.get("overall", ())]:
+        figures.pop("seconds", None)
     # Built-in agents also play the environments that came later.
     tasks = {result["task"] for result in old["results"]}
     assert_kept(old, new | {"results": [result for result in new["results"] if result["task"] in tasks]})

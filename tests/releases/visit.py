@@ -16,6 +16,20 @@ from geoshield.agents import load_agent
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/surface.txt"))
 BENCHMARK = ("benchmark", "--agent", "rules", "--agent", "random", "--seeds", "2", "--output")
+LOGGED = (
+    "benchmark",
+    "--agent",
+    "rules",
+    "--task",
+    "watch/1",
+    "--task",
+    "triage-v2/2",
+    "--seeds",
+    "1",
+    "--log",
+)
+DUEL = ("duel", "--agent", "rules", "--agent", "random", "--maps", "2", "--output")
+CONNECTED = ("submit", "--agent", "rules", "--round", "maps")
 
 
 def read(site, token, paths):
@@ -47,12 +61,18 @@ def converse(site, env, action):
     return replies
 
 
-def download_export(site, email, password):
+@contextmanager
+def signed_in(site, email, password):
     with httpx.Client(base_url=site.url, timeout=60, trust_env=False) as browser:
         token = browser.get("/accounts/login/").cookies["csrftoken"]
         browser.post(
             "/accounts/login/", data={"login": email, "password": password, "csrfmiddlewaretoken": token}
         )
+        yield browser
+
+
+def download_export(site, email, password):
+    with signed_in(site, email, password) as browser:
         return browser.get("/organize/export").raise_for_status().content
 
 
