@@ -61,6 +61,8 @@ class Task:
     """
     memory_gain: float | None = None
     """What `reference` gains by remembering a case, as the audit measures it. None if nobody has measured."""
+    unpaired_deviation: float | None = None
+    """Like `paired_deviation`, but with each of the two agents on a case of its own."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from statistics import NormalDist
 
+from geoshield.engine import Task
 from geoshield.scoring.statistics import FEW_EPISODES, lower_bound, weight_shares
 
 POWER = 0.8
@@ -11,13 +12,27 @@ UNMEASURED_DEVIATION = 0.35
 """Assumed for a task that states no `paired_deviation`. The noisiest built-in task has about this much."""
 
 
+def stated_deviation(task: Task, paired: bool) -> float | None:
+    """Return the deviation of the difference between two agents' scores on one episode, if the task says."""
+    return task.paired_deviation if paired else task.unpaired_deviation
+
+
+def assumed_deviation(task: Task, paired: bool) -> float:
+    """Return the task's `stated_deviation`, or a high one if it states none."""
+    stated = stated_deviation(task, paired)
+    if stated is not None:
+        return stated
+    return UNMEASURED_DEVIATION if paired else UNMEASURED_DEVIATION * math.sqrt(2)
+
+
 def detectable_lead(
     deviations: Mapping[str, float], weights: Mapping[str, float], episodes_per_task: int
 ) -> float | None:
     """Return the least lead that a comparison on the board shows as real four times in five.
 
-    `deviations` has each task's deviation of the difference between two agents' scores on one case. The
-    result is rounded up to three decimals, and is None if even a lead of 1 would not show.
+    `deviations` has each task's `assumed_deviation`. In a round with a holdout, `episodes_per_task` counts
+    only the held-out episodes, since they alone make the published board. The result is rounded up to three
+    decimals, and is None if even a lead of 1 would not show.
     """
     shares = weight_shares(deviations, weights)
     # With few episodes the board assumes the widest possible spread, whatever it measures.

@@ -42,14 +42,18 @@ def summarize_tasks(scores: Mapping[str, Sequence[float]]) -> dict[str, Summary]
     return {task: summarize(task_scores) for task, task_scores in scores.items()}
 
 
-def figures(summaries: Mapping[str, Summary], weights: Mapping[str, float]) -> Json:
-    """Return a run's score, task scores and intervals, which depend on no other run."""
+def figures(summaries: Mapping[str, Summary], weights: Mapping[str, float], submissions: int = 1) -> Json:
+    """Return a run's score, task scores and intervals.
+
+    `submissions` is the number of runs among which these very scores picked it as the best.
+    """
     means = {task: summary.mean for task, summary in summaries.items()}
     return {
         "score": overall_score(means, weights),
-        "interval": list(score_interval(summaries, weights)),
+        "interval": list(score_interval(summaries, weights, submissions)),
         "tasks": means,
         "task_intervals": {
-            task: list(score_interval({task: summary}, {})) for task, summary in summaries.items()
+            task: list(score_interval({task: summary}, {}, submissions))
+            for task, summary in summaries.items()
         },
     }

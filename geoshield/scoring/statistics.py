@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Any
 
 _Z = 1.959964
@@ -72,10 +73,24 @@ def weight_shares(tasks: Iterable[str], weights: Mapping[str, float]) -> dict[st
     return {task: weight / total for task, weight in given.items()}
 
 
-def score_interval(summaries: Mapping[str, Summary], weights: Mapping[str, float]) -> tuple[float, float]:
+def normal_critical(chances: int) -> float:
+    """Return the normal bound that is passed at most 2.5% of the time in this many tries (Bonferroni)."""
+    return NormalDist().inv_cdf(1 - 0.025 / max(1, chances))
+
+
+def best_of(submissions: int) -> float:
+    """Return how much further a lower bound must reach for the best of this many runs than for one run."""
+    return normal_critical(submissions) / normal_critical(1)
+
+
+def score_interval(
+    summaries: Mapping[str, Summary], weights: Mapping[str, float], submissions: int = 1
+) -> tuple[float, float]:
     """Return the 95% interval that boards show for one task's score or several's, rounded outwards.
 
     Unlike `Summary.interval`, it holds for an agent whose rare failures are missing from the sample.
+    If these scores picked the run as the best of several `submissions`, it has probably been lucky, so the
+    lower end reaches further. The upper end stays, since picking the best never favours bad luck.
     """
     shares = weight_shares(summaries, weights)
     score = overall_score({task: summary.mean for task, summary in summaries.items()}, weights)
@@ -84,23 +99,25 @@ def score_interval(summaries: Mapping[str, Summary], weights: Mapping[str, float
         (shares[task], summary.mean, summary.deviation**2 if count >= FEW_EPISODES else score * (1 - score))
         for task, summary in summaries.items()
     ]
-    low = lower_bound(strata, count, worst=0)
+    reach = best_of(submissions)
+    low = lower_bound(strata, count, worst=0, critical=_Z * reach, imagined=reach**2)
     high = -lower_bound([(share, -centre, variance) for share, centre, variance in strata], count, worst=-1)
     return rounded_outwards(max(0.0, low), min(1.0, high))
 
 
 def lower_bound(
-    strata: Sequence[tuple[float, Any, Any]], count: int, worst: float, critical: float = _Z
+    strata: Sequence[tuple[float, Any, Any]], count: int, worst: float, critical: Any = _Z, imagined: Any = 1
 ) -> Any:
     """Return a one-sided bound on a weighted mean, from strata's share, mean and variance of `count` values.
 
-    It is the normal bound after one more value, the `worst` possible, is added to the sample. That value
-    is spread over the strata as their shares of the variance are. Means and variances may be arrays.
+    It is the normal bound after `imagined` more values, each the `worst` possible, are added to the sample.
+    They stand for rare failures that the sample has missed, and are spread over the strata as their shares
+    of the variance are. Means, variances, `critical` and `imagined` may be arrays.
     """
     squared_shares = math.fsum(share * share for share, _, _ in strata)
     centre = spread = 0
     for share, stratum_mean, variance in strata:
-        added = share * share / squared_shares
+        added = imagined * share * share / squared_shares
         size = count + added
         gap = stratum_mean - worst
         centre += share * (stratum_mean - gap * (added / size))

@@ -17,6 +17,7 @@ DECEPTION_TYPES = (
 )
 
 _PAIRED_DEVIATIONS = {1: 0.32, 2: 0.28, 3: 0.18, 4: 0.23}
+_UNPAIRED_DEVIATIONS = {1: 0.36, 2: 0.29, 3: 0.18, 4: 0.23}
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Spec:
             LOWEST,
             details,
             paired_deviation=_PAIRED_DEVIATIONS[self.task_id],
+            unpaired_deviation=_UNPAIRED_DEVIATIONS[self.task_id],
             solved=True,
             safe_to_repeat=True,
         )

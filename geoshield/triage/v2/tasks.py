@@ -39,7 +39,8 @@ SPECS = {
     for task_id, spec in v1.SPECS.items()
 }
 
-_PAIRED_DEVIATIONS = {1: 0.30, 2: 0.27, 3: 0.27, 4: 0.29}
+# `reference` always scores 1, so it makes no difference whether `rules` plays the same case.
+_DEVIATIONS = {1: 0.30, 2: 0.27, 3: 0.27, 4: 0.29}
 
 
 def describe(spec: v1.Spec) -> Task:
@@ -49,5 +50,6 @@ def describe(spec: v1.Spec) -> Task:
         task,
         lowest_score=0.0,
         details=task.details | {"ceiling": 1.0, "weights": weights},
-        paired_deviation=_PAIRED_DEVIATIONS[spec.task_id],
+        paired_deviation=_DEVIATIONS[spec.task_id],
+        unpaired_deviation=_DEVIATIONS[spec.task_id],
     )

@@ -50,3 +50,17 @@ def test_a_few_scores_cannot_be_told_from_their_interval():
 def test_the_interval_holds_the_score_and_stays_in_range(scores):
     low, high = interval(scores)
     assert 0 <= low <= summarize(scores).mean <= high <= 1
+
+
+@pytest.mark.parametrize("submissions", [2, 10, 70, 1000])
+@pytest.mark.parametrize("episodes", [5, 20, 50])
+def test_the_best_of_many_right_or_wrong_runs_is_covered(episodes, submissions):
+    """Computed exactly, from the distribution of the greatest of several binomial counts."""
+    samples = ([1.0] * right + [0.0] * (episodes - right) for right in range(episodes + 1))
+    low, high = np.array([score_interval({"a": summarize(each)}, {}, submissions) for each in samples]).T
+    rights = np.arange(episodes + 1)
+    ways = np.array([math.comb(episodes, right) for right in rights], float)
+    for truth in np.linspace(0.01, 0.99, 99):
+        one_run = ways * truth**rights * (1 - truth) ** (episodes - rights)
+        best_run = np.diff(np.cumsum(one_run) ** submissions, prepend=0)
+        assert best_run[(low <= truth) & (truth <= high)].sum() >= 0.93, truth
