@@ -1,4 +1,4 @@
-"""What isolation costs: a built-in engine through `call_engine`, and the same engine in a child process.
+"""What isolation costs: a built-in engine as a worker calls it, and the same engine in a child process.
 
 python -m benchmarks.plugins
 """
@@ -9,9 +9,8 @@ import time
 
 from geoshield import __version__, runner
 from geoshield.engine import Case
-from geoshield.isolation.process import Limits
+from geoshield.isolation.calls import start_episode, step_episode
 from geoshield.isolation.proxies import IsolatedEngine
-from geoshield.isolation.waiting import call_engine
 from geoshield.plugins import Source
 from geoshield.registry import get_engine
 
@@ -27,9 +26,9 @@ async def directly(engine, episodes):
 
 async def as_a_worker(engine, episodes):
     for case, actions in episodes:
-        episode = await call_engine(engine, engine.start, case)
+        episode = await start_episode(engine, case)
         for action in actions:
-            await call_engine(engine, episode.step, action)
+            await step_episode(engine, episode, action)
 
 
 async def seconds(clock, play, engine, episodes):
@@ -48,14 +47,12 @@ async def measure(name, seeds):
         for _ in range(REPEATS)
     ]
     direct, through = map(min, zip(*pairs, strict=True))
-    isolated = IsolatedEngine(
-        Source(engine.id, f"geoshield.{name}:ENGINE", "geoshield", __version__), Limits()
-    )
+    isolated = IsolatedEngine(Source(engine.id, f"geoshield.{name}:ENGINE", "geoshield", __version__), 30)
     child = min([await seconds(time.perf_counter, as_a_worker, isolated, episodes) for _ in range(3)])
-    isolated.close()
+    isolated.pool.close()
     print(
         f"{name}/1: {direct / calls * 1e6:.0f} µs a call; "
-        f"through call_engine {through / direct:.3f} times that; "
+        f"as a worker calls it {through / direct:.3f} times that; "
         f"in a child process {(child - direct) / calls * 1e6:.0f} µs more"
     )
 

@@ -15,13 +15,13 @@ from django.utils import timezone
 from accounts.models import Team, User
 from geoshield import wire
 from geoshield.agents.loading import BUILT_IN
+from geoshield.isolation.calls import play_built_in as play
 from geoshield.parallel import OrderedPool, usable_cores
 from geoshield.registry import default_task_names
 from geoshield.scoring.paired_statistics import rank_ranges
 from geoshield.scoring.ranking import summarize_tasks
 from geoshield.scoring.statistics import overall_score, summarize
 from leaderboard import baselines, standings
-from leaderboard.baseline_process import play
 from leaderboard.models import Standing
 from rounds.models import Round
 from rounds.terms import store_terms

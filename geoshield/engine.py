@@ -207,6 +207,11 @@ class Engine(ABC):
 
     Leave out long text that the observation already carries, so that requests do not grow with every copy.
     """
+    slow_tasks: Sequence[int] = ()
+    """The tasks of a built-in engine in which a step can take more than a few milliseconds.
+
+    The site plays them in child processes, as it does every task of a plug-in.
+    """
     dashboard_view: Path | None = None
     """A JavaScript module that draws this environment. Without one, the dashboard makes a form."""
 

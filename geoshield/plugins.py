@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from geoshield import wire
 from geoshield.engine import Engine, Episode, Result, Task
+from geoshield.errors import TooLargeError
 from geoshield.parsing import shown
 
 GROUP = "geoshield.environments"
@@ -116,19 +117,32 @@ def declaration_problems(engine: object) -> list[str]:
     ]
 
 
-def step_problems(task: Task, episode: Episode, result: Result) -> list[str]:
-    """The rules that this step broke, of those without which a run could not end or be ranked."""
-    score = episode.score
+def result_problems(task: Task, episode: Episode, result: Result) -> list[str]:
+    """Return the rules that this reset or step broke, of those without which a run cannot be ranked."""
+    score, reward = episode.score, result.reward if episode.steps else 0
     rules = {
-        "a reward is a finite number": isinstance(result.reward, int | float)
-        and math.isfinite(result.reward),
+        "a reward is a finite number": isinstance(reward, int | float) and math.isfinite(reward),
         "a score is a number from 0 to 1": score is None
         or (isinstance(score, int | float) and 0 <= score <= 1),
         "an episode ends by its task's `max_steps`": episode.done or episode.steps < task.max_steps,
         "an observation and `info` are dicts": isinstance(result.observation, dict)
         and isinstance(result.info, dict),
     }
-    return [rule for rule, holds in rules.items() if not holds]
+    return [rule for rule, holds in rules.items() if not holds] + _observation_problems(result.observation)
+
+
+def _observation_problems(observation: object) -> list[str]:
+    """An agent's server refuses a request that is too large or deep, which would then count against it."""
+    try:
+        encoded = wire.dumps(observation).encode()
+        if len(encoded) > wire.MAX_OBSERVATION_BYTES:
+            return [f"an observation takes at most {wire.MAX_OBSERVATION_BYTES // 2**20} MiB as JSON"]
+        wire.loads(encoded)
+    except TooLargeError:
+        return [f"an observation is nested at most {wire.MAX_DEPTH} levels deep"]
+    except ValueError:
+        return [f"an observation is plain JSON, with no NaN, and at most {wire.MAX_DEPTH} levels deep"]
+    return []
 
 
 def _task_problems(task: Task) -> list[str]:

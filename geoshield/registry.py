@@ -56,6 +56,11 @@ def all_engines() -> list[Engine]:
     return [_loaded[source.engine_id] for source in usable]
 
 
+def is_built_in(engine: Engine) -> bool:
+    """Whether the engine is one of GeoShield's own, running in this process."""
+    return engine.id in _BUILT_IN and _loaded.get(engine.id) is engine
+
+
 def short_name(engine: Engine) -> str:
     """Return the shortest name that `get_engine` takes for this engine."""
     return engine.name if engine.version == 1 else engine.id

@@ -73,6 +73,11 @@ def play(engine: Engine, case: Case, agent: Agent) -> Played:
     return play_on(engine, engine.start(case), [], agent)
 
 
+def play_built_in(engine: Engine, case: Case, agent: str) -> Json:
+    """Play one episode with the engine's own agent of this name, and return the fields of `Played`."""
+    return vars(play(engine, case, engine.agents()[agent]))
+
+
 def play_on(engine: Engine, episode: Episode, actions: list[Any], agent: Agent) -> Played:
     """Play the rest of an episode that has taken `actions`, and append the agent's to them."""
     case, episode_id = episode.case, local_episode_id(episode.case_id)

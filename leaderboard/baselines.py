@@ -7,6 +7,7 @@ and two that overlap only waste time. The lease is there to spare that time.
 import logging
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from datetime import datetime, timedelta
 from functools import partial
 from itertools import islice, starmap, tee
@@ -19,11 +20,14 @@ from django.utils import timezone
 from geoshield import wire
 from geoshield.agents.loading import BUILT_IN
 from geoshield.engine import Case
+from geoshield.errors import EngineError
+from geoshield.isolation import calls
+from geoshield.isolation.process import Process
 from geoshield.parallel import OrderedPool
 from geoshield.registry import engine_id_of, is_available, plugin_id
 from geoshield.runner import Played
 from geoshield.scoring import ranking
-from leaderboard import baseline_process, score_arrays
+from leaderboard import score_arrays
 from leaderboard.models import Baseline, BaselineEpisode
 from rounds.models import Round
 
@@ -69,7 +73,7 @@ def play_all(round: Round, jobs: int = 1, advance: Callable[[], None] = lambda: 
 
     unfinished = list(round.baselines.filter(finished_at=None))
     # Only this process keeps a plug-in to its time limits.
-    with OrderedPool(baseline_process.play, 1 if any(map(_plays_plugin, unfinished)) else jobs) as pool:
+    with OrderedPool(calls.play_built_in, 1 if any(map(_plays_plugin, unfinished)) else jobs) as pool:
         for baseline in unfinished:
             _play_rest(baseline, pool.starmap, count)
 
@@ -82,12 +86,14 @@ def take_turn(stopping: Callable[[], bool]) -> None:
 
     if _next() is None:
         return
-    with baseline_process.in_child(settings.GEOSHIELD_PLUGIN_SECONDS) as play:
+    # In one of the worker's own threads, this work would take the interpreter from every hosted run.
+    with closing(Process(settings.GEOSHIELD_PLUGIN_SECONDS, background=True)) as process:
+        play = partial(calls.play_built_in, process=process)
         while not over() and (baseline := _claim()):
             held = Baseline.objects.filter(pk=baseline.pk)
             try:
                 _advance(baseline, play, over)
-            except ChildProcessError as error:
+            except EngineError as error:
                 logger.error(
                     "baseline %s of %s will be tried again: %s", baseline.agent, baseline.round.slug, error
                 )
@@ -137,7 +143,7 @@ def _claim() -> Baseline | None:
     return baseline
 
 
-def _advance(baseline: Baseline, play: baseline_process.Player, over: Callable[[], bool]) -> None:
+def _advance(baseline: Baseline, play: Callable[[str, str, Case], Played], over: Callable[[], bool]) -> None:
     _play_rest(baseline, partial(starmap, play), over)
 
 

@@ -1,10 +1,11 @@
 """Handles OpenEnv's messages on one socket, which plays one episode at a time."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from environment import mcp, store
 from environment.arguments import ENVELOPE, chosen_id
-from environment.asgi.threads import in_thread
+from environment.asgi.threads import in_thread, in_thread_for
 from environment.asgi.write_behind import WriteBehind
 from environment.budget import BUDGET
 from environment.callers import Caller
@@ -14,9 +15,11 @@ from environment.live import LiveEpisode, start
 from geoshield import wire
 from geoshield.engine import Engine, Result
 from geoshield.errors import EngineError, RequestError, TooLargeError
-from geoshield.isolation.waiting import call_engine
 from geoshield.parsing import shown
+from geoshield.registry import is_built_in
 from geoshield.wire import Json
+
+T = TypeVar("T")
 
 
 class Conversation:
@@ -75,7 +78,7 @@ class Conversation:
     async def _reset(self, arguments: Any) -> Json:
         await self._write_behind.wait_for_room()
         await self._require_room(new=True)
-        live = await call_engine(self._engine, start, self._engine, self._caller, arguments, self._url_id)
+        live = await self._call(start, self._engine, self._caller, arguments, self._url_id)
         # An id that the caller chose may be another team's, which only the database can tell.
         if chosen_id(arguments, self._url_id) and not await in_thread(store.insert, [live]):
             raise ForeignEpisodeError(live.id)
@@ -90,7 +93,7 @@ class Conversation:
         live = self._current()
         await self._require_room(new=False)
         await self._write_behind.lighten(live)
-        result = await call_engine(self._engine, live.step, wire.unwrap_action(data, ENVELOPE))
+        result = await self._call(live.step, wire.unwrap_action(data, ENVELOPE))
         if result.done:
             self._write_behind.add(live)
         return _observation(result)
@@ -99,6 +102,11 @@ class Conversation:
         if BUDGET.check_is_due(self._caller.key):
             await in_thread(BUDGET.check, self._caller.key)
         BUDGET.require_room(self._caller.key, new=new)
+
+    async def _call(self, function: Callable[..., T], *arguments: Any) -> T:
+        if is_built_in(self._engine):
+            return function(*arguments)
+        return await in_thread_for(self._engine.id, function, *arguments)
 
     def _current(self) -> LiveEpisode:
         if self._live is None:

@@ -7,22 +7,27 @@ from concurrent.futures import Future, wait
 
 from geoshield import registry
 from geoshield.engine import Engine
-from geoshield.isolation.process import Limits, ProcessError
+from geoshield.isolation.calls import use_for_built_ins
+from geoshield.isolation.process import Pool, ProcessError
 from geoshield.isolation.proxies import IsolatedEngine
 from geoshield.plugins import Loader, LoadError, Source
 
 LISTING_SECONDS = 10
 """A plug-in that takes longer to import is left out of lists until it is done, and delays them no further."""
 
+BUILT_IN_SECONDS = 60
+"""How long a built-in engine's step may take in a child process."""
 
-def isolate_plugins(limits: Limits) -> None:
-    """From now on, the registry of this process gives an `IsolatedEngine` for each plug-in."""
-    registry.use_loader(IsolatingLoader(limits))
+
+def isolate_engines(plugin_seconds: float) -> None:
+    """From now on, this process runs plug-ins, and built-in engines' slow work, in child processes."""
+    registry.use_loader(IsolatingLoader(plugin_seconds))
+    use_for_built_ins(Pool(BUILT_IN_SECONDS))
 
 
 class IsolatingLoader(Loader):
-    def __init__(self, limits: Limits) -> None:
-        self._limits = limits
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
         self._loads: dict[Source, tuple[float, Future[Engine]]] = {}
         self._lock = threading.Lock()
 
@@ -45,6 +50,6 @@ class IsolatingLoader(Loader):
 
     def _load(self, source: Source, future: Future[Engine]) -> None:
         try:
-            future.set_result(IsolatedEngine(source, self._limits))
+            future.set_result(IsolatedEngine(source, self._seconds))
         except Exception as error:  # noqa: BLE001  (whoever waits for the future gets it)
             future.set_exception(LoadError(error.cause if isinstance(error, ProcessError) else repr(error)))

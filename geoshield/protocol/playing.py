@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from geoshield import wire
 from geoshield.engine import Case
-from geoshield.isolation.waiting import call_engine
+from geoshield.isolation.calls import start_episode, step_episode
 from geoshield.protocol.causes import Cause, EndpointError, storable
 from geoshield.protocol.link import AgentLink
 from geoshield.registry import default_task_names, get_task, task_name
@@ -83,7 +83,7 @@ async def play_all(
 
 async def _play(link: AgentLink, assignment: Assignment) -> Attempt:
     engine, task = get_task(assignment.task)
-    episode = await call_engine(engine, engine.start, assignment.case)
+    episode = await start_episode(engine, assignment.case)
     observation = episode.observe()
     # Encoded once, so that long episodes in flight take little memory and no time to send again.
     actions: list[bytes] = []
@@ -107,7 +107,7 @@ async def _play(link: AgentLink, assignment: Assignment) -> Attempt:
         actions.append(wire.dumps(action).encode())
         part = repeated_part(engine, action)
         repeated.append(actions[-1] if part is action else wire.dumps(part).encode())
-        result = await call_engine(engine, episode.step, action)
+        result = await step_episode(engine, episode, action)
         observation = result.observation
         if not invalid and (complaint := result.info.get("error")):
             invalid = storable(str(complaint)) or "the action was not understood"

@@ -8,7 +8,7 @@ from typing import Any
 
 from geoshield import runner
 from geoshield.engine import Case, Engine, Episode, Result
-from geoshield.plugins import step_problems
+from geoshield.plugins import result_problems
 from geoshield.registry import task_name
 from geoshield.wire import Json
 
@@ -73,6 +73,8 @@ class Samples:
         require(isinstance(episode, Episode), "`start` must return an Episode")
         episode_id = runner.local_episode_id(episode.case_id)
         sample = Sample(case, name, [], [], [copy.deepcopy(episode.opening())])
+        for rule in result_problems(task, episode, sample.results[0]):
+            raise BrokenRuleError(f"the reset broke the rule that {rule}")
         while episode.score is None:
             observation = sample.results[-1].observation
             sample.requests.append(
@@ -80,7 +82,7 @@ class Samples:
             )
             sample.actions.append(agent(copy.deepcopy(sample.requests[-1])))
             sample.results.append(copy.deepcopy(episode.step(copy.deepcopy(sample.actions[-1]))))
-            for rule in step_problems(task, episode, sample.results[-1]):
+            for rule in result_problems(task, episode, sample.results[-1]):
                 raise BrokenRuleError(f"step {episode.steps} broke the rule that {rule}")
         require(
             episode.score >= task.lowest_score,

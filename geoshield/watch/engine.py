@@ -20,6 +20,7 @@ class WatchEngine(Engine):
     title = "Border watch"
     description = "Stop hidden columns before they reach their sites."
     tasks = tuple(TASKS.values())
+    slow_tasks = (RED_CELL,)
     repeated_fields = ("drones", "patrols", "forecast", "columns", "jam")
 
     def start(self, case: Case) -> Episode:

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from datetime import timedelta
 
 import pytest
@@ -8,8 +6,9 @@ from django.utils import timezone
 
 from geoshield import parallel
 from geoshield.agents.loading import BUILT_IN
+from geoshield.isolation.calls import play_built_in
 from geoshield.scoring import ranking
-from leaderboard import baseline_process, baselines
+from leaderboard import baselines
 from leaderboard.models import Baseline
 from tests.factories import api_client, make_round, make_user
 from tests.leaderboard.playing import ago, board
@@ -29,7 +28,7 @@ def expected(round):
     rows = {}
     for agent in BUILT_IN:
         scores = {
-            task: [baseline_process.play(agent, task, plan.case(task, n)).score for n in range(3)]
+            task: [play_built_in(agent, task, plan.case(task, n)).score for n in range(3)]
             for task in plan.tasks
         }
         rows[agent] = ranking.figures(ranking.summarize_tasks(scores), round.weights)
@@ -64,7 +63,7 @@ def test_cheap_agents_of_every_round_go_first_and_a_dead_worker_loses_its_claim(
         assert not baselines.wants_worker()
         with time_machine.travel(timezone.now() + timedelta(seconds=baselines.LEASE_SECONDS + 1)):
             assert baselines.wants_worker()
-        baselines._advance(claimed, baseline_process.play, lambda: False)
+        baselines._advance(claimed, play_built_in, lambda: False)
         order.append(claimed.agent)
     assert order == ["random", "random", "rules", "rules", "reference", "reference"]
 
@@ -77,13 +76,6 @@ def test_a_failing_agent_gives_no_score_and_holds_up_no_other(client, round, mon
     assert shown(client, round).keys() == set(BUILT_IN)
     with time_machine.travel(timezone.now() + baselines.RETRY):
         assert baselines.wants_worker()
-
-
-def test_the_player_ends_with_its_worker():
-    ended = subprocess.run(
-        [sys.executable, "-m", baseline_process.__name__], input=b"", capture_output=True, timeout=120
-    )
-    assert (ended.returncode, ended.stderr) == (0, b"")
 
 
 def test_none_is_played_before_the_cases_are_fixed():

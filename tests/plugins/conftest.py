@@ -6,7 +6,6 @@ import pytest
 
 from geoshield import registry
 from geoshield.isolation.loader import IsolatingLoader
-from geoshield.isolation.process import Limits
 from geoshield.isolation.proxies import IsolatedEngine
 from geoshield.plugins import Loader
 from tests.plugins import installing
@@ -34,7 +33,7 @@ class Packages:
             if registry.plugin_id(engine_id):
                 del registry._loaded[engine_id]
             if isinstance(engine, IsolatedEngine):
-                engine.close()
+                engine.pool.close()
         for name, module in list(sys.modules.items()):
             if name.startswith("geoshield_") and str(self.folder) in str(module.__file__):
                 del sys.modules[name]
@@ -42,7 +41,7 @@ class Packages:
         MetadataPathFinder().invalidate_caches()
         registry.all_sources.cache_clear()
         registry._failures.clear()
-        loader = IsolatingLoader(Limits(self.seconds)) if self.isolated else Loader()
+        loader = IsolatingLoader(self.seconds) if self.isolated else Loader()
         self.monkeypatch.setattr(registry, "_loader", loader)
 
 

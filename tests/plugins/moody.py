@@ -53,6 +53,11 @@ class MoodyEpisode(Episode):
                 pow(10, 10**10)
             case "print":
                 print("a plug-in's own words")
+            case "deep":
+                for _ in range(40):
+                    self.number = [self.number]
+            case "large":
+                self.number = "x" * 2**20
             case "wait":
                 wait_at(fields["gate"])
         return {

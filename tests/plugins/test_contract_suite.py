@@ -23,6 +23,8 @@ FAULTS = [
     ('"random": random_agent', '"rules": random_agent', "Its agents play"),
     ("self.steps + 1 < STEPS", "True", "Its agents play"),
     ("sum(self.hits) / STEPS", "sum(self.hits)", "Its agents play"),
+    (OBSERVED, OBSERVED + f'"deep": {"[" * 40}{"]" * 40},', "Its agents play.*32 levels deep"),
+    (OBSERVED, OBSERVED + '"large": "x" * 2**20 * self.steps,', "Its agents play.*1 MiB"),
     ("STEPS, 0.0)", "STEPS, 0.9)", "Its agents play"),
     ("< 0.5}", '< 0.5, "extra": time.time_ns()}', "Its agents are pure"),
     (OBSERVED, '{"number": {self.number},', "Observations and info are"),

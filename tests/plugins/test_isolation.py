@@ -1,9 +1,12 @@
+import asyncio
+
 import pytest
 
 from geoshield import registry, runner, wire
 from geoshield.engine import Case
 from geoshield.errors import EngineError, FieldError
-from geoshield.isolation import loader
+from geoshield.isolation import calls, loader
+from geoshield.isolation.process import Process
 from tests.harness.processes import wait_for
 from tests.plugins import moody
 from tests.plugins.installing import MOODY, moody_as
@@ -45,8 +48,49 @@ def test_a_failed_step_names_its_cause_and_leaves_the_episode_as_it_was(packages
         with pytest.raises(EngineError, match=f"^the environment moody-v1 failed: .*{cause}"):
             episode.step({"mood": mood})
     assert episode.step(EVEN) == runner.replay(moody.ENGINE, CASE, [EVEN, EVEN]).step(EVEN)
-    with pytest.raises(EngineError, match="what JSON cannot hold"):
-        engine.start(CASE).step({"mood": "nan"})
+    for mood, cause in {"nan": "what JSON cannot hold", "deep": "32 levels", "large": "1 MiB"}.items():
+        with pytest.raises(EngineError, match=cause):
+            engine.start(CASE).step({"mood": mood})
+
+
+@pytest.mark.parametrize("isolated", [True, False])
+@pytest.mark.parametrize(("levels", "fits"), [(31, True), (32, False), (400, False)])
+def test_an_observation_that_the_kit_would_refuse_is_the_engines_fault(packages, isolated, levels, fits):
+    packages.isolated = isolated
+    nested = f"__import__('json').loads({'[' * levels + '1' + ']' * levels!r})"
+    packages.install(code=MOODY.replace('{"number": self.number,', f'{{"number": {nested},'))
+    engine = registry.get_engine("moody")
+    if fits:
+        observation = asyncio.run(calls.start_episode(engine, CASE)).observe()
+        request = wire.dumps(runner.act_request(engine, 1, "id", observation, []))
+        assert wire.loads(request, wire.MAX_DEPTH + 2)["observation"] == observation
+    else:
+        with pytest.raises(EngineError, match=r"moody-v1 failed: .* at most 32 levels deep"):
+            asyncio.run(calls.start_episode(engine, CASE))
+
+
+@pytest.mark.parametrize("name", ["watch/4", "triage-v2/3"])
+def test_an_event_loop_plays_a_slow_built_in_task_in_a_child_with_the_same_results(name, monkeypatch):
+    engine, task = registry.get_task(name)
+    case = Case(task.task_id, CASE.seed)
+    actions = runner.play(engine, case, engine.agents()["rules"]).actions
+    here = engine.start(case)
+    expected = [here.opening(), *map(here.step, actions)]
+    monkeypatch.setattr(type(engine), "start", None)
+
+    async def play():
+        there = await calls.start_episode(engine, case)
+        return [there.opening(), *[await calls.step_episode(engine, there, action) for action in actions]]
+
+    assert wire.dumps(asyncio.run(play())) == wire.dumps(expected)
+
+
+def test_a_child_ends_with_its_parent():
+    process = Process(60)
+    process.call(registry.find_source("triage"), runner.play_built_in, CASE, "rules")
+    child, connection = process._running
+    connection.close()
+    assert child.wait(60) == 0
 
 
 def test_a_step_that_never_ends_is_stopped_even_inside_c_code(packages):

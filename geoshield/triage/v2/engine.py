@@ -21,6 +21,8 @@ class TriageV2Engine(Engine):
         "and cite the sentences that decide each case."
     )
     tasks = tuple(map(describe, SPECS.values()))
+    # Grading a reasoning loads word vectors, and compares every pair of words.
+    slow_tasks = tuple(task_id for task_id, spec in SPECS.items() if "reasoning" in spec.fields)
 
     def start(self, case: Case) -> Episode:
         from geoshield.triage.v2.episode import new_episode
