@@ -20,7 +20,7 @@ import psutil
 from aiohttp import web
 
 from geoshield.agents.loading import load_agent
-from geoshield.duel.plan import DEFENCE_TASK
+from geoshield.formats.duel.plan import DEFENCE_TASK
 from geoshield.registry import get_task
 from tests.harness.processes import free_port, listening, wait_for
 from tests.harness.site import Site, ended

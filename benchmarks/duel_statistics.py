@@ -12,9 +12,9 @@ from pathlib import Path
 import click
 import numpy as np
 
-from geoshield.duel import outliers, scoring
-from geoshield.duel.local import keys_for
-from geoshield.duel.plan import CAMPAIGN_TASK, DEFAULT_MAPS, DEFENCE_TASK
+from geoshield.formats.duel import outliers, scoring
+from geoshield.formats.duel.local import keys_for
+from geoshield.formats.duel.plan import CAMPAIGN_TASK, DEFAULT_MAPS, DEFENCE_TASK
 from geoshield.scoring.plan import Plan
 from geoshield.watch.audit.yardsticks import Expert, Oracle
 from geoshield.watch.blue.pool import POOL

@@ -8,9 +8,11 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
-from contextlib import suppress
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from contextlib import contextmanager
 from typing import Any, Generic, Self, TypeVar
+
+from geoshield.errors import GeoShieldError
 
 T = TypeVar("T")
 
@@ -31,7 +33,8 @@ def usable_cores() -> int:
 class OrderedPool(Generic[T]):
     """Gives the results of a pure, importable function in the order of the calls.
 
-    Whatever fails in a child is done again in this process, so errors are those of a plain loop.
+    An exception in a child is raised here. A child that dies, as when memory runs out, is a
+    `GeoShieldError`: the call that killed it might as well kill this process.
     """
 
     def __init__(self, function: Callable[..., T], jobs: int) -> None:
@@ -39,7 +42,7 @@ class OrderedPool(Generic[T]):
         self._spent = 0.0
         self._processes: ProcessPoolExecutor | None = None
         self._unsent: list[Call] = []
-        self._sent: deque[tuple[list[Call], Future[list[T]] | None]] = deque()
+        self._sent: deque[Future[list[T]]] = deque()
 
     def __enter__(self) -> Self:
         return self
@@ -72,17 +75,25 @@ class OrderedPool(Generic[T]):
         yield from self.drain()
 
     def _send(self) -> None:
-        calls, self._unsent, future = self._unsent, [], None
-        # The pool may be broken, or this system may allow none.
-        with suppress(RuntimeError, OSError):
-            context = multiprocessing.get_context("spawn")
-            self._processes = self._processes or ProcessPoolExecutor(self._jobs, context, _prepare_child)
-            future = self._processes.submit(_call_all, self._function, calls)
-        self._sent.append((calls, future))
+        calls, self._unsent = self._unsent, []
+        context = multiprocessing.get_context("spawn")
+        self._processes = self._processes or ProcessPoolExecutor(self._jobs, context, _prepare_child)
+        with _reporting_deaths():
+            self._sent.append(self._processes.submit(_call_all, self._function, calls))
 
     def _receive(self) -> list[T]:
-        calls, future = self._sent.popleft()
-        return future.result() if future and not future.exception() else _call_all(self._function, calls)
+        with _reporting_deaths():
+            return self._sent.popleft().result()
+
+
+@contextmanager
+def _reporting_deaths() -> Iterator[None]:
+    try:
+        yield
+    except BrokenExecutor:
+        raise GeoShieldError(
+            "a process that shared the work died, perhaps for lack of memory; try again"
+        ) from None
 
 
 def _call_all(function: Callable[..., T], calls: list[Call]) -> list[T]:

@@ -5,7 +5,7 @@ a file's types from its first rows. So observations, actions and infos are JSON 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -15,9 +15,11 @@ from geoshield.agents.prompt import prompt_messages, reply_format
 from geoshield.benchmark.log import read_settings, read_steps
 from geoshield.bundle import records, rules
 from geoshield.bundle.lines import Reader
-from geoshield.bundle.replaying import same
+from geoshield.bundle.replaying import Replay, same
 from geoshield.engine import Agent, Case, Result
 from geoshield.errors import RequestError
+from geoshield.formats import format_of
+from geoshield.formats.base import Format
 from geoshield.registry import get_task
 from geoshield.wire import Json
 
@@ -75,40 +77,39 @@ def from_log(directory: Path) -> Iterator[Trajectory]:
 
 def from_bundle(file: IO[bytes]) -> Iterator[Trajectory]:
     """The episodes of every run and baseline, but for those that an endpoint lost."""
-    lines = _bundle_records(file)
-    header = next(lines, None)
-    if not isinstance(header, records.Header):
-        raise RequestError("this is not a GeoShield bundle, or its first line is missing")
-    rules.require_plugins(header.terms)
-    packs: dict[str, list[Json]] = defaultdict(list)
-    plan, player = None, ("", "", 0)
-    for record in lines:
-        match record:
-            case records.PackCase():
-                packs[record.task].append(record.case)
-            case records.Baseline():
-                player = (record.agent, "", 0)
-            case records.Run():
-                player = (record.agent or "", record.team_slug, record.submission)
-            case records.Episode(failure=None):
-                plan = plan or rules.make_plan(header, packs)
-                if record.task not in plan.tasks or not 0 <= record.index < plan.episodes_per_task:
-                    raise RequestError("the bundle has an episode that is not of its round")
-                case = plan.case(record.task, record.index)
-                yield Trajectory(record.task, case, record.actions, record.score, *player)
-            case records.End():
-                return
-    raise RequestError("the bundle stops before its end; download it again")
 
-
-def _bundle_records(file: IO[bytes]) -> Iterator[records.Record]:
     def refuse(line: int, problem: str) -> None:
         raise RequestError(f"line {line} of the bundle: {problem}")
 
-    for number, (_, fields) in enumerate(Reader(file, refuse)):
-        if number == 0:
-            rules.check_format(fields)
-        yield records.parse(fields)
+    yield from _from_round(fields for _, fields in Reader(file, refuse))
+
+
+def _from_round(lines: Iterator[Json], later: Format | None = None) -> Generator[Trajectory, None, Format]:
+    """Yield the episodes of the round whose lines come next, and return that round."""
+    first = next(lines, {})
+    header = format_of(first).parse(first)
+    if not isinstance(header, records.Header) or (later and header.type == later.header_type):
+        raise RequestError("this is not a GeoShield bundle, or its first line is missing")
+    rules.require_plugins(header.terms)
+    round, run, player = format_of(first)(header), None, ("", "", 0)
+    if round.earlier_stage:
+        round.follow((yield from _from_round(lines, later=round)))
+    for line, record in enumerate(map(round.parse, lines)):
+        if later:
+            later.note_earlier(record)
+        match record:
+            case records.Baseline():
+                run, player = Replay(line, record, round.plan_of(record)), (record.agent, "", 0)
+            case records.Run():
+                run = Replay(line, record, round.plan_of(record))
+                player = (record.agent or "", record.team_slug, record.submission)
+            case records.Episode(failure=None) if run:
+                yield Trajectory(record.task, run.add(record), record.actions, record.score, *player)
+            case records.End():
+                return round
+            case _ if record.type in round.set_up_order:
+                round.set_up(record)
+    raise RequestError("the bundle stops before its end; download it again")
 
 
 def episode_rows(trajectory: Trajectory) -> Iterator[Json]:

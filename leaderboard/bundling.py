@@ -12,7 +12,7 @@ from django.db import connection
 from django.db.models import Q, QuerySet, Sum
 
 from geoshield.bundle import lines
-from geoshield.bundle.records import FORMAT, FORMAT_VERSION
+from geoshield.bundle.records import FORMAT
 from geoshield.wire import Json
 from leaderboard import runs
 from leaderboard.models import BaselineEpisode, Bundle, BundlePart
@@ -64,7 +64,7 @@ def header(round: Round) -> Json:
     return {
         "type": "round",
         "format": FORMAT,
-        "format_version": FORMAT_VERSION,
+        "format_version": 1,
         "title": round.title,
         "commitment": round.commitment,
         "key": bytes.fromhex(round.key).hex(),

@@ -6,8 +6,15 @@ from datetime import datetime
 from django.http import HttpRequest
 from django.urls import reverse
 
-from geoshield.duel.plan import CAMPAIGN_TASK, DEFAULT_MAPS, DEFENCE_TASK, MAX_MAPS, MAX_TEAMS, MIN_TEAMS
 from geoshield.errors import FieldError
+from geoshield.formats.duel.plan import (
+    CAMPAIGN_TASK,
+    DEFAULT_MAPS,
+    DEFENCE_TASK,
+    MAX_MAPS,
+    MAX_TEAMS,
+    MIN_TEAMS,
+)
 from organize.round_form import SaveRound, typed_field
 from rounds import values
 from rounds.definition import blame, read_definition

@@ -3,7 +3,7 @@
 from typing import Any
 
 from accounts.models import User
-from geoshield.duel import outliers
+from geoshield.formats.duel import outliers
 from leaderboard.boards import board_for
 from leaderboard.duels.head_to_head import HeadToHead
 from rounds.models import Round

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from geoshield.duel.plan import CAMPAIGN_TASK, DEFENCE_TASK, MAX_MAPS, MAX_TEAMS, MIN_TEAMS
 from geoshield.errors import FieldError
+from geoshield.formats.duel.plan import CAMPAIGN_TASK, DEFENCE_TASK, MAX_MAPS, MAX_TEAMS, MIN_TEAMS
 from geoshield.parsing import shown
 from rounds.definition import Definition
 from rounds.models import Disqualification, Entrant, Round

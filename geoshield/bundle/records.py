@@ -20,7 +20,6 @@ from geoshield.parsing import shown
 from geoshield.wire import Json
 
 FORMAT = "geoshield-bundle"
-FORMAT_VERSION = 1
 
 T = TypeVar("T")
 
@@ -140,11 +139,10 @@ class End(Strict):
 
 Record = Header | PackCase | Disqualified | Baseline | Run | Episode | Row | End
 
-_RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="type")])
 
-
-def parse(fields: Json) -> Record:
-    return parse_as(_RECORD, fields)
+def one_of(types: Any) -> TypeAdapter[Any]:
+    """Return the reader of a union of record types, for `parse_as`."""
+    return TypeAdapter(Annotated[types, Field(discriminator="type")])
 
 
 def parse_as(types: TypeAdapter[T], fields: Json) -> T:

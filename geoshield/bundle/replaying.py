@@ -4,16 +4,13 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from geoshield import runner, wire
 from geoshield.bundle.records import Baseline, Episode, Run
 from geoshield.engine import Case
 from geoshield.errors import RequestError
 from geoshield.parsing import shown
 from geoshield.registry import get_task
-from geoshield.scoring import ranking
-from geoshield.scoring.plan import Plan
+from geoshield.scoring.plan import RunPlan
 from geoshield.wire import Json
 
 # Mathematical libraries differ in their last digits. A smaller edit still breaks its line's checksum.
@@ -44,9 +41,9 @@ def _quoted(value: Any) -> str:
 class Replay:
     """Collects the scores of one run, as its episodes are replayed."""
 
-    def __init__(self, line: int, record: Run | Baseline, plan: Plan) -> None:
+    def __init__(self, line: int, record: Run | Baseline, plan: RunPlan) -> None:
         self.line, self.record, self.plan = line, record, plan
-        self.scores = np.full((len(plan.tasks), plan.episodes_per_task), np.nan)
+        self._scores = {task: dict.fromkeys(plan.indexes, math.nan) for task in plan.tasks}
 
     def __str__(self) -> str:
         if isinstance(self.record, Baseline):
@@ -55,24 +52,25 @@ class Replay:
 
     def add(self, episode: Episode) -> Case:
         """Note an episode's score, and return its case. Raises `RequestError` if it has no place here."""
-        if episode.task not in self.plan.tasks or not 0 <= episode.index < self.plan.episodes_per_task:
-            raise RequestError("the round has no such episode")
-        slot = self.plan.tasks.index(episode.task), episode.index
-        if not np.isnan(self.scores[slot]):
+        own = self._scores.get(episode.task, {})
+        if episode.index not in own:
+            raise RequestError("the round has no such episode for this run")
+        if not math.isnan(own[episode.index]):
             raise RequestError("the run already has this episode")
-        self.scores[slot] = episode.score
+        own[episode.index] = episode.score
         return self.plan.case(episode.task, episode.index)
 
-    def figures(self, weights: dict[str, float]) -> Json:
-        """Return the run's figures for the board. Raises `RequestError` if an episode is missing."""
-        missing = np.argwhere(np.isnan(self.scores))
-        if len(missing):
-            task, index = missing[0]
-            raise RequestError(
-                f"{len(missing)} of its episodes missing, first {self.plan.tasks[task]} #{index}"
-            )
-        scores = dict(zip(self.plan.tasks, self.scores.tolist(), strict=True))
-        return ranking.figures(ranking.summarize_tasks(scores), weights)
+    def whole_scores(self) -> dict[str, dict[int, float]]:
+        """Return the scores by task and index. Raises `RequestError` if an episode is missing."""
+        missing = [
+            f"{task} #{index}"
+            for task, own in self._scores.items()
+            for index in own
+            if math.isnan(own[index])
+        ]
+        if missing:
+            raise RequestError(f"{len(missing)} of its episodes missing, first {missing[0]}")
+        return self._scores
 
 
 def score_difference(subject: str, episode: Episode, case: Case) -> str | None:

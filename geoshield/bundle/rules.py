@@ -1,26 +1,13 @@
-"""Checks that a bundle's key, terms and packs are those that the round committed to."""
+"""Checks that a bundle's key and terms are those that the round committed to."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
-from geoshield.bundle import duel_records
-from geoshield.bundle.records import FORMAT, FORMAT_VERSION, Header, Terms
+from geoshield.bundle.records import Header, Terms
 from geoshield.errors import RequestError, UnavailableError
 from geoshield.parsing import shown
 from geoshield.registry import engine_id_of, find_source, get_task, is_available
-from geoshield.scoring.commitment import commit, pack_digest
-from geoshield.scoring.plan import Plan
+from geoshield.scoring.commitment import commit
 from geoshield.wire import Json
-
-
-def check_format(first: Json) -> None:
-    if first.get("format") != FORMAT:
-        raise RequestError("this is not a GeoShield bundle, or its first line is missing")
-    known = duel_records.FORMAT_VERSION if first.get("type") == "duel" else FORMAT_VERSION
-    if first.get("format_version") != known:
-        raise RequestError(
-            f"the bundle has format version {shown(first.get('format_version'))}, and this GeoShield reads "
-            f"version {known}; upgrade it"
-        )
 
 
 def check_commitment(header: Header, terms: Json) -> None:
@@ -61,15 +48,3 @@ def other_versions(terms: Terms) -> Iterator[str]:
                 f"The round opened with {package.name} {package.version}, and {source} is installed here: "
                 f"pip install '{package.name}=={package.version}'"
             )
-
-
-def make_plan(header: Header, packs: Mapping[str, list[Json]]) -> Plan:
-    terms = header.terms
-    for task in sorted({*terms.packs, *packs}):
-        cases = packs.get(task, [])
-        if any("id" not in case for case in cases) or pack_digest(cases) != terms.packs.get(task):
-            raise RequestError(f"the pack of {shown(task)} above is not the one that the round committed to")
-        if len(cases) < terms.episodes_per_task:
-            raise RequestError(f"the pack of {shown(task)} above has too few cases for the round")
-    checked = {task: [get_task(task)[0].check_case(case) for case in cases] for task, cases in packs.items()}
-    return Plan(bytes.fromhex(header.key), terms.tasks, terms.episodes_per_task, checked)

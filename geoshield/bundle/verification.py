@@ -1,28 +1,43 @@
-"""Checking a bundle from its commitment to its board, in one pass that keeps one run a row in memory."""
+"""Checks a bundle of any format from its commitment to its board, in one pass over its lines."""
 
-from collections import defaultdict
-from functools import cached_property, partial
-from typing import IO, NamedTuple
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import IO, Any
 
 from geoshield.bundle import records, rules
-from geoshield.bundle.checking import MAX_DIFFERENCES, Check, Replays, Report, StopError
-from geoshield.bundle.duel_verification import DuelCheck
 from geoshield.bundle.lines import Reader
 from geoshield.bundle.replaying import Replay, mismatches, score_difference
 from geoshield.errors import RequestError
+from geoshield.formats import format_of
+from geoshield.formats.base import FatalError, Format
 from geoshield.parallel import OrderedPool
-from geoshield.scoring import paired_statistics, ranking
-from geoshield.scoring.plan import Plan
-from geoshield.scoring.statistics import weight_shares
+from geoshield.parsing import shown
 from geoshield.wire import Json
 
-__all__ = ["MAX_DIFFERENCES", "Report", "verify"]
+MAX_DIFFERENCES = 20
+
+# The parts of every bundle, after the header and the format's set-up. None returns once the next has begun.
+_PARTS = {"baseline": 100, "run": 100, "episode": 100, "row": 101, "end": 102}
 
 
-class _Best(NamedTuple):
-    run: ranking.Run
-    row: Json
-    scores: paired_statistics.Scores
+@dataclass
+class Report:
+    digest: str = ""
+    stages: list[Format] = field(default_factory=list, compare=False)
+    """The round, and then the earlier rounds that it builds on, as far as their headers could be read."""
+    rows: list[Json] = field(default_factory=list)
+    """The board as rebuilt."""
+    counts: Counter[str] = field(default_factory=Counter)
+    """Lines by type, with `lost` episodes, `superseded` runs and what the format counts."""
+    differences: list[str] = field(default_factory=list)
+    stopped_early: bool = False
+
+    @property
+    def header(self) -> records.Header | None:
+        return self.stages[0].header if self.stages else None
 
 
 def verify(file: IO[bytes], jobs: int = 1) -> Report:
@@ -36,119 +51,154 @@ def verify(file: IO[bytes], jobs: int = 1) -> Report:
     line, first = next(iter(reader), (0, {}))
     if first.get("format") != records.FORMAT and early and "cannot be read" in early[0]:
         raise RequestError(f"this is not a GeoShield bundle in UTF-8, or its start is damaged ({early[0]})")
-    rules.check_format(first)
+    format_of(first)
     report.differences = early[:MAX_DIFFERENCES]
     try:
         with OrderedPool(score_difference, jobs) as replays:
-            if first.get("type") == "duel":
-                DuelCheck(replays, report, reader, line, first).run(partial(_check_round, replays))
-            else:
-                _Check(replays, report, reader, line, first).run()
-    except StopError:
+            _Check(_Findings(report, reader, replays), line, first).run()
+    except _StopError:
         report.stopped_early = True
     report.digest = reader.digest()
     return report
 
 
-def _check_round(replays: Replays, report: Report, reader: Reader, line: int, first: Json) -> Plan:
-    check = _Check(replays, report, reader, line, first)
-    check.run()
-    return check.plan
+class _StopError(Exception):
+    """Ends verification, at a fatal difference or at one too many."""
 
 
-class _Check(Check):
-    PARTS = {
-        "round": 0,
-        "case": 1,
-        "disqualified": 2,
-        "baseline": 3,
-        "run": 3,
-        "episode": 3,
-        "row": 4,
-        "end": 5,
-    }
+class _Findings:
+    """Writes differences into the report in the order of their lines, on any number of cores."""
 
-    def __init__(self, replays: Replays, report: Report, reader: Reader, line: int, first: Json) -> None:
-        super().__init__(replays, report, reader)
-        self.packs: dict[str, list[Json]] = defaultdict(list)
-        self.disqualified: set[str] = set()
+    def __init__(self, report: Report, reader: Reader, replays: OrderedPool[str | None]) -> None:
+        self.report, self.reader, self.replays = report, reader, replays
+        reader.report = self.differ
+
+    def differ(self, line: int, problem: str) -> None:
+        self.note(self.replays.drain())
+        self.note([f"line {line}: {problem}"])
+
+    def note(self, differences: list[str | None]) -> None:
+        for difference in filter(None, differences):
+            if len(self.report.differences) >= MAX_DIFFERENCES:
+                raise _StopError
+            self.report.differences.append(difference)
+
+    @contextmanager
+    def at(self, line: int, subject: str = "", fatal: bool = False) -> Iterator[None]:
+        """Report any `RequestError` raised in the block as a difference at this line."""
+        try:
+            yield
+        except RequestError as error:
+            self.differ(line, f"{subject}: {error}" if subject else str(error))
+            if fatal or isinstance(error, FatalError):
+                raise _StopError from None
+
+
+class _Check:
+    """Checks the lines of one round. `later` is the round whose bundle holds them, if another does."""
+
+    def __init__(self, findings: _Findings, line: int, first: Json, later: Format | None = None) -> None:
+        self.findings, self.later = findings, later
         self.replay: Replay | None = None
-        self.best: dict[object, _Best] = {}
-        with self.at(line, fatal=True):
-            header = records.parse(first)
+        self.part = self.rows_read = 0
+        with findings.at(line, fatal=True):
+            format = format_of(first)
+            if later and format.header_type == later.header_type:
+                raise RequestError("the round that this one builds on must come here")
+            header = format.parse(first)
             if not isinstance(header, records.Header):
                 raise RequestError("the first line must describe the round")
-            report.header = self.header = header
+            self.format = format(header)
+            findings.report.stages.append(self.format)
             rules.check_commitment(header, first["terms"])
         # A missing package says nothing against the bundle, so it is an error and not a difference.
         rules.require_plugins(header.terms)
-        with self.at(line, fatal=True):
+        with findings.at(line, fatal=True):
             rules.check_terms(header.terms)
 
     def run(self) -> None:
-        self.read(self.reader, records.parse)
+        findings, format = self.findings, self.format
+        if format.earlier_stage:
+            line, first = next(iter(findings.reader), (findings.reader.line, {}))
+            earlier = _Check(findings, line, first, later=format)
+            earlier.run()
+            # The report is of the last stage's board, but of all stages' runs.
+            del findings.report.counts["row"], findings.report.counts["disqualified"]
+            with findings.at(line):
+                format.follow(earlier.format)
+        for line, fields in findings.reader:
+            with findings.at(line):
+                self.take(line, format.parse(fields))
+            if self.later and self.part == _PARTS["end"]:
+                break
+        findings.note(findings.replays.drain())
+        findings.report.counts += format.counts
+        if self.part != _PARTS["end"]:
+            findings.differ(findings.reader.line, "the file stops here, before the end of the bundle")
 
-    def take(self, line: int, record: records.Record) -> None:
+    def take(self, line: int, record: Any) -> None:
+        part = _PARTS.get(record.type) or self.format.set_up_order.get(record.type)
+        if part is None or part < self.part or self.part == _PARTS["end"]:
+            raise RequestError(f"a line of type {record.type} cannot come here")
+        self.part = part
+        self.findings.report.counts[record.type] += 1
+        if self.later:
+            self.later.note_earlier(record)
+        if isinstance(record, records.Episode):
+            self.check_episode(line, record)
+            return
+        self.close_run()
         match record:
-            case records.PackCase():
-                self.packs[record.task].append(record.case)
-            case records.Disqualified():
-                self.disqualified.add(record.team_slug)
             case records.Baseline() | records.Run():
-                self.replay = Replay(line, record, self.plan)
-            case records.Episode():
-                self.check_episode(line, record, self.replay)
+                self.replay = Replay(line, record, self.format.plan_of(record))
             case records.Row():
                 self.check_row(line, record)
+            case records.End():
+                if len(self.rows) > self.rows_read:
+                    raise RequestError(
+                        f"the board has {self.rows_read} rows, but the runs give {len(self.rows)}"
+                    )
+            case _:
+                self.format.set_up(record)
 
-    @cached_property
-    def plan(self) -> Plan:
-        with self.at(self.reader.line, fatal=True):
-            return rules.make_plan(self.header, self.packs)
+    def check_episode(self, line: int, episode: records.Episode) -> None:
+        if self.replay is None:
+            raise RequestError("this episode belongs to no run")
+        findings = self.findings
+        findings.report.counts["lost"] += bool(episode.failure)
+        subject = f"{self.replay}, episode {episode.index} of {shown(episode.task)}"
+        with findings.at(line, subject):
+            # Its score may be checked later, in another process.
+            findings.note(findings.replays.put(f"line {line}: {subject}", episode, self.replay.add(episode)))
 
     def close_run(self) -> None:
+        """Check the run whose episodes have just ended, if there is one."""
         replay, self.replay = self.replay, None
         if replay is None:
             return
-        with self.at(replay.line, str(replay)):
-            figures = replay.figures(self.header.terms.weights)
-            stated = replay.record.model_dump()
-            claimed = {name: value for name, value in figures.items() if name in stated}
+        with self.findings.at(replay.line, str(replay)):
+            scores, stated = replay.whole_scores(), replay.record.model_dump()
+            claimed = {name: value for name, value in self.format.figures(scores).items() if name in stated}
             for problem in mismatches(stated, claimed, "its episodes give"):
-                self.differ(replay.line, f"{replay}: {problem}")
+                self.findings.differ(replay.line, f"{replay}: {problem}")
             if isinstance(replay.record, records.Run):
-                self.enter(replay.record, figures, replay.scores)
+                self.findings.report.counts["superseded"] += replay.record.superseded
+                self.format.enter(replay.record, scores)
 
-    def enter(self, record: records.Run, figures: Json, scores: paired_statistics.Scores) -> None:
-        self.report.counts["superseded"] += record.superseded
-        if (record.agent_id is None) != (self.header.terms.rank_by == "team"):
-            raise RequestError("a run names its agent if, and only if, the round ranks agents")
-        if record.superseded or record.team_slug in self.disqualified:
-            return
-        run = ranking.Run(
-            record.submission, record.team_slug, figures["score"], record.submitted_at, record.agent_id
-        )
-        held = self.best.get(run.entry)
-        if held is None or ranking.order(run) < ranking.order(held.run):
-            facts = record.model_dump(
-                include={"team", "team_slug", "submission", "submitted_at", "agent", "agent_id"}
-            )
-            self.best[run.entry] = _Best(run, {**facts, **figures}, scores)
-
-    def rebuild_board(self) -> list[Json]:
-        ranked = sorted(self.best.values(), key=lambda best: ranking.order(best.run))
-        shares = weight_shares(self.plan.tasks, self.header.terms.weights)
-        ranges = paired_statistics.rank_ranges([best.scores for best in ranked], list(shares.values()))
-        return [
-            {"rank": rank, "rank_range": list(places), **best.row}
-            for rank, (best, places) in enumerate(zip(ranked, ranges, strict=True), start=1)
-        ]
+    @cached_property
+    def rows(self) -> list[Json]:
+        rows = self.format.board()
+        if self.later is None:
+            self.findings.report.rows = rows
+        return rows
 
     def check_row(self, line: int, row: records.Row) -> None:
-        place, rebuilt = self.rebuilt_row(row.team)
-        # Where the row is another run's, all its other fields differ as well.
-        fields = rebuilt if row.submission == rebuilt["submission"] else ("team", "submission")
-        for problem in mismatches(
-            row.model_dump(), {name: rebuilt[name] for name in fields}, "the runs give"
-        ):
-            self.differ(line, f"row {place} of the board: {problem}")
+        self.rows_read = place = self.rows_read + 1
+        if place > len(self.rows):
+            raise RequestError(f"the runs give only {len(self.rows)} rows, and none for {shown(row.team)}")
+        rebuilt = self.rows[place - 1]
+        if row.submission != rebuilt["submission"]:
+            # The row is another run's, so all its other fields differ as well.
+            rebuilt = {name: rebuilt[name] for name in ("team", "submission")}
+        for problem in mismatches(row.model_dump(), rebuilt, "the runs give"):
+            self.findings.differ(line, f"row {place} of the board: {problem}")

@@ -13,9 +13,9 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 from geoshield import wire
 from geoshield.agents.loading import load_local_agent
 from geoshield.commands.terminal import print_table
-from geoshield.duel import scoring
-from geoshield.duel.local import PlayedDuel, keys_for, play_duel
-from geoshield.duel.plan import DEFAULT_MAPS, MAX_MAPS, MAX_TEAMS, MIN_TEAMS
+from geoshield.formats.duel import scoring
+from geoshield.formats.duel.local import PlayedDuel, keys_for, play_duel
+from geoshield.formats.duel.plan import DEFAULT_MAPS, MAX_MAPS, MAX_TEAMS, MIN_TEAMS
 from geoshield.wire import Json
 
 FORMAT_VERSION = 1

@@ -1,11 +1,11 @@
 """`geoshield verify`: replay a published round and rebuild its board."""
 
 import re
+from itertools import pairwise
 from typing import IO
 
 import click
 
-from geoshield.bundle import duel_records
 from geoshield.bundle.rules import other_versions
 from geoshield.bundle.verification import Report, verify
 from geoshield.commands.progress import reading_bar
@@ -38,12 +38,13 @@ def command(bundle: IO[bytes], digest: str | None, commitment: str | None, jobs:
     if report.header:
         click.echo(f"Round       {report.header.terms.slug}")
         click.echo(f"Commitment  {_printable(report.header.commitment)}")
-        if isinstance(terms := report.header.terms, duel_records.Terms):
-            click.echo(f"Campaigns   {_printable(f'{terms.campaigns_from}, {terms.campaigns_commitment}')}")
+    for later, earlier in pairwise(report.stages):
+        stage = f"{earlier.header.terms.slug}, {earlier.header.commitment}"
+        click.echo(f"{later.earlier_stage:<12}{_printable(stage)}")
     click.echo(f"Digest      {report.digest}")
     differences = list(report.differences)
-    if report.header and commitment == getattr(report.header.terms, "campaigns_commitment", ""):
-        # It holds, but leaves the defence round's to be compared.
+    if commitment in [earlier.header.commitment for earlier in report.stages[1:]]:
+        # It holds, but leaves the last stage's to be compared.
         commitment = None
     if commitment and report.header and commitment != report.header.commitment:
         differences.append(f"the commitment is not {commitment}: the key or the terms have changed since")
@@ -65,8 +66,8 @@ def command(bundle: IO[bytes], digest: str | None, commitment: str | None, jobs:
 def _print_board(report: Report) -> None:
     click.echo()
     for row in report.rows[:_SHOWN_ROWS]:
-        sides = f"blue {row['blue']:.4f}  red {row['red']:.4f}  " if "blue" in row else ""
-        click.echo(f"{row['rank']:>4}  {row['score']:.4f}  {sides}{_printable(entry_name(row))}")
+        columns = "".join(f"{name} {row[name]:.4f}  " for name in report.stages[0].columns)
+        click.echo(f"{row['rank']:>4}  {row['score']:.4f}  {columns}{_printable(entry_name(row))}")
     if len(report.rows) > _SHOWN_ROWS:
         click.echo(f"      and {len(report.rows) - _SHOWN_ROWS:,} more")
     click.echo()
@@ -83,7 +84,7 @@ def _print_verdict(report: Report) -> None:
         f"{_count(counts[name], noun)} {what}"
         for name, noun, what in [
             ("lost", "episode", "lost by an endpoint"),
-            ("forfeit", "campaign", "forfeited"),
+            *((name, *words) for name, words in report.stages[0].unprovable.items()),
             ("superseded", "submission", "replaced by a re-run"),
             ("disqualified", "team", "disqualified"),
         ]

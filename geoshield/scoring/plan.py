@@ -4,10 +4,24 @@ import hmac
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Protocol
 
 from geoshield.engine import Case
 from geoshield.registry import get_task
 from geoshield.wire import Json
+
+
+class RunPlan(Protocol):
+    """The episodes that one run plays. Each format of round has its own kind of plan."""
+
+    @property
+    def tasks(self) -> Sequence[str]: ...
+
+    @property
+    def indexes(self) -> Sequence[int]:
+        """The episodes that it plays of each task, in rising order."""
+
+    def case(self, task: str, index: int) -> Case: ...
 
 
 @dataclass(frozen=True)
@@ -22,9 +36,13 @@ class Plan:
     def __len__(self) -> int:
         return len(self.tasks) * self.episodes_per_task
 
+    @property
+    def indexes(self) -> range:
+        return range(self.episodes_per_task)
+
     def slots(self) -> Iterator[tuple[str, int]]:
         """Return every episode of a run, as its task and index."""
-        return ((task, index) for task in self.tasks for index in range(self.episodes_per_task))
+        return ((task, index) for task in self.tasks for index in self.indexes)
 
     def case(self, task: str, index: int) -> Case:
         # The generator is open, so a seed must be too long to search for.

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from geoshield.bundle.duel_records import FORMAT_VERSION
 from geoshield.wire import Json
 from leaderboard import bundling
 from leaderboard.duels import results
@@ -12,7 +11,7 @@ from submissions.runs.duel_plans import duel_plan
 
 def records(round: Round, campaign_records: Iterator[Json], rows: list[Json]) -> Iterator[Json]:
     """Yield the bundle of the defence round `round`, around the whole bundle of its campaign round."""
-    yield {**bundling.header(round), "type": "duel", "format_version": FORMAT_VERSION}
+    yield {**bundling.header(round), "type": "duel", "format_version": 2}
     yield from campaign_records
     plan, out = duel_plan(round), results.disqualified_teams(round)
     for duelist, run in results.all_entries(round):

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from geoshield.duel import intervals, outliers, scoring
+from geoshield.formats.duel import intervals, outliers, scoring
 from geoshield.scoring.paired_statistics import Scores
 from geoshield.scoring.statistics import mean, rounded_outwards
 from geoshield.wire import Json

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from geoshield.duel import scoring
-from geoshield.duel.plan import MIN_TEAMS
+from geoshield.formats.duel import scoring
+from geoshield.formats.duel.plan import MIN_TEAMS
 from geoshield.scoring.paired_statistics import Scores
 from leaderboard import runs
 from leaderboard.models import Standing
@@ -54,7 +54,7 @@ def ranked_entries(round: Round) -> list[Entry]:
 
 
 def table_of(round: Round, entries: Sequence[Entry]) -> Scores:
-    """Return `geoshield.duel.scoring.results_table` for these entries."""
+    """Return `geoshield.formats.duel.scoring.results_table` for these entries."""
     seats = {entry.run.pk: entry.duelist.seat for entry in entries if entry.defended}
     scores: dict[int, dict[int, float]] = defaultdict(dict)
     played = PlayedEpisode.objects.filter(submission__in=seats).values_list("submission", "index", "score")

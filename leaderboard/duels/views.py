@@ -17,7 +17,7 @@ from rest_framework.views import APIView
 
 from environment.replays import render_replay
 from geoshield import wire
-from geoshield.duel.plan import DEFENCE_TASK
+from geoshield.formats.duel.plan import DEFENCE_TASK
 from geoshield.wire import Json
 from leaderboard.api import BUNDLE_TYPE
 from leaderboard.boards import board_for

@@ -15,7 +15,7 @@ from django.utils.safestring import SafeString
 
 from accounts.models import User
 from geoshield import wire
-from geoshield.duel.plan import CAMPAIGN_TASK
+from geoshield.formats.duel.plan import CAMPAIGN_TASK
 from geoshield.registry import engine_id_of
 from geoshield.scoring.commitment import commit, round_terms
 from geoshield.scoring.plan import Plan

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from accounts.models import Team
 from geoshield import wire
-from geoshield.duel.plan import CAMPAIGN_TASK, MAX_TEAMS, DuelPlan, campaign_of
+from geoshield.formats.duel.plan import CAMPAIGN_TASK, MAX_TEAMS, DuelPlan, campaign_of
 from geoshield.scoring.plan import Plan
 from geoshield.wire import Json
 from rounds.log import record

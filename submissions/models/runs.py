@@ -258,7 +258,7 @@ class Duelist(models.Model):
 
     round = models.ForeignKey(Round, models.CASCADE, related_name="duelists")
     team = models.ForeignKey(Team, models.PROTECT, related_name="+")
-    # See `geoshield.duel.plan.DuelPlan`. Seats go in the order of nomination, which breaks ties.
+    # See `geoshield.formats.duel.plan.DuelPlan`. Seats go in the order of nomination, which breaks ties.
     seat = models.PositiveSmallIntegerField()
     # None if the team has no finished run in the campaign round.
     campaign_run = models.ForeignKey(Submission, models.PROTECT, null=True, related_name="+")

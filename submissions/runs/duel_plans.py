@@ -5,7 +5,7 @@ from datetime import datetime
 from weakref import WeakValueDictionary
 
 from geoshield import wire
-from geoshield.duel.plan import DuelPlan
+from geoshield.formats.duel.plan import DuelPlan
 from rounds.models import Round
 
 _plans_in_use: WeakValueDictionary[tuple[str, datetime | None], DuelPlan] = WeakValueDictionary()

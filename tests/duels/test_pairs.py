@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from geoshield.duel.plan import MAX_TEAMS
 from geoshield.errors import FieldError, RequestError
+from geoshield.formats.duel.plan import MAX_TEAMS
 from leaderboard.rulings import disqualify, reinstate
 from rounds.access import admit
 from rounds.editing import close_now, delete_round, save_round

@@ -9,7 +9,7 @@ from aiohttp import web
 from django.db import transaction
 
 from geoshield import RequestError, runner
-from geoshield.duel.plan import CAMPAIGN_TASK, DEFENCE_TASK
+from geoshield.formats.duel.plan import CAMPAIGN_TASK, DEFENCE_TASK
 from geoshield.registry import get_engine
 from geoshield.watch import campaign_case
 from leaderboard.grades import grades

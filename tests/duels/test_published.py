@@ -273,7 +273,7 @@ FORGERIES = {
     "on map 0 is not the one that": lambda records: first(records, "campaign").update(case=None),
     "is not a forfeit": lambda records: first(records, "campaign", case=None).update(case={}),
     "but its actions earn": lambda records: first(records, "episode", task="watch/3").update(score=0.999),
-    "no valid campaign of another team": add_own_episode,
+    "no such episode for this run": add_own_episode,
     "1 of its episodes missing": lambda records: records.remove(first(records, "episode", task="watch/3")),
     "red is 0.999": lambda records: records[-2].update(red=0.999),
     "the runs give only 3 rows": lambda records: first(records, "duelist").update(disqualified=True),
@@ -298,4 +298,4 @@ def test_verify_finds_a_forgery_whose_checksums_were_mended(bundle, difference):
 
 def test_a_later_format_of_duels_asks_for_an_upgrade(bundle):
     with pytest.raises(RequestError, match="upgrade"):
-        verify(io.BytesIO(bundle.replace(b'"format_version":2', b'"format_version":3', 1)))
+        verify(io.BytesIO(bundle.replace(b'"format_version":2', b'"format_version":99', 1)))

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from geoshield.duel import intervals, outliers, scoring
-from geoshield.duel.plan import DuelPlan
+from geoshield.formats.duel import intervals, outliers, scoring
+from geoshield.formats.duel.plan import DuelPlan
 from geoshield.packs import read_pack
 from geoshield.registry import get_engine
 from geoshield_site.cli import main

@@ -3,6 +3,7 @@ import os
 import pytest
 
 from geoshield import parallel
+from geoshield.errors import GeoShieldError
 from geoshield.parallel import OrderedPool
 
 
@@ -29,7 +30,7 @@ def test_a_long_job_moves_to_children_and_keeps_its_order_and_its_errors(monkeyp
             list(pool.starmap([(1,), (0,)]))
 
 
-def test_the_work_of_a_child_that_dies_is_done_all_the_same(monkeypatch):
+def test_a_child_that_dies_is_reported_and_its_work_is_not_tried_here(monkeypatch):
     monkeypatch.setattr(parallel, "ALONE_SECONDS", 0)
-    with OrderedPool(fatal_to_children, 2) as pool:
-        assert list(pool.starmap((number, os.getpid()) for number in range(500))) == list(range(500))
+    with OrderedPool(fatal_to_children, 2) as pool, pytest.raises(GeoShieldError, match="died"):
+        list(pool.starmap((number, os.getpid()) for number in range(500)))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from geoshield.duel.intervals import t_quantile
+from geoshield.formats.duel.intervals import t_quantile
 from geoshield.scoring.paired_statistics import Scores
 
 MIN_TEAMS = 4

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from geoshield.duel import intervals
-from geoshield.duel.plan import DEFENCE_TASK, MIN_TEAMS, DuelPlan
+from geoshield.formats.duel import intervals
+from geoshield.formats.duel.plan import DEFENCE_TASK, MIN_TEAMS, DuelPlan
 from geoshield.scoring.paired_statistics import Scores
 from geoshield.scoring.statistics import mean
 from geoshield.wire import Json

@@ -48,6 +48,9 @@ class DuelPlan:
         """Return the episodes that this seat defends: every valid campaign but its own."""
         return [self.index(attacker, map) for attacker, map, _ in self._valid() if attacker != seat]
 
+    def defence(self, seat: int) -> "DefencePlan":
+        return DefencePlan(self, self.indexes(seat))
+
     def index(self, attacker: int, map: int) -> int:
         return attacker * self.maps + map
 
@@ -70,3 +73,15 @@ class DuelPlan:
     def _valid(self) -> Iterator[tuple[int, int, Json]]:
         for attacker, cases in enumerate(self.campaigns):
             yield from ((attacker, map, case) for map, case in enumerate(cases) if case)
+
+
+@dataclass(frozen=True)
+class DefencePlan:
+    """The `RunPlan` of one team's defence."""
+
+    duel: DuelPlan
+    indexes: Sequence[int]
+    tasks: Sequence[str] = (DEFENCE_TASK,)
+
+    def case(self, task: str, index: int) -> Case:
+        return self.duel.case(task, index)

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from geoshield import runner
-from geoshield.duel import scoring
-from geoshield.duel.plan import CAMPAIGN_TASK, DEFENCE_TASK, DuelPlan, campaign_of
 from geoshield.engine import Agent, Case
+from geoshield.formats.duel import scoring
+from geoshield.formats.duel.plan import CAMPAIGN_TASK, DEFENCE_TASK, DuelPlan, campaign_of
 from geoshield.registry import get_task
 from geoshield.scoring.paired_statistics import Scores
 from geoshield.scoring.plan import Plan
