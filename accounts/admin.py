@@ -114,7 +114,7 @@ class UserAdmin(LoggedAdmin):
                 team = hold_team(user.team_id) if user.team_id else None
                 if team and team.members.filter(pk=user.pk).exists():
                     make_captain(team, user)
-                    _log(request, "appoint_captain", team, {"captain": user.email})
+                    _log(request, "appoint_captain", team, {"captain": user})
                     self.message_user(request, f"The captain of {team.name} is now {user.email}.")
                 else:
                     self.message_user(request, f"{user.email} is in no team.", "warning")

@@ -26,7 +26,7 @@ def move_member(user: User, team: Team | None, actor: User | None, reason: str) 
         enrol(user, team, is_captain=not team.members.exists())
     details = {"left": before, "joined": team, "team": team or before, "reason": reason}
     action = "move_member" if team else "remove_member"
-    organizer_acted.send(User, actor=actor, action=action, subject=user.email, details=details)
+    organizer_acted.send(User, actor=actor, action=action, subject=user, details=details)
 
 
 def detach(user: User) -> None:

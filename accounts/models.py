@@ -66,7 +66,7 @@ class UserManager(BaseUserManager["User"]):
 
     def create_superuser(self, email: str, password: str | None = None, **fields: Any) -> "User":
         user = self.create_user(email, password, is_staff=True, is_superuser=True, **fields)
-        organizer_acted.send(User, actor=None, action="add_organizer", subject=user.email, details={})
+        organizer_acted.send(User, actor=None, action="add_organizer", subject=user, details={})
         return user
 
 
@@ -75,7 +75,7 @@ class User(AbstractBaseUser, PermissionsMixin):  # type: ignore[django-manager-m
     # These two come from a roster. Only organizers and the person see them.
     name = models.CharField(max_length=MAX_PERSON_CHARS, blank=True)
     roster_id = models.CharField(max_length=MAX_PERSON_CHARS, blank=True)
-    # Kept so that erasing the person also finds these in the log.
+    # Kept so that erasing the person can show an organizer the free text that holds one of these.
     former_addresses = models.JSONField(default=list, editable=False)
     is_active = models.BooleanField("active", default=True)
     is_staff = models.BooleanField("organizer", default=False)

@@ -20,7 +20,7 @@ def add_organizer(email: str) -> str | None:
     if not (user.is_staff and user.is_superuser):
         user.is_staff = user.is_superuser = True
         user.save(update_fields=["is_staff", "is_superuser"])
-        organizer_acted.send(User, actor=None, action="add_organizer", subject=user.email, details={})
+        organizer_acted.send(User, actor=None, action="add_organizer", subject=user, details={})
     return password
 
 
@@ -29,7 +29,7 @@ def add_team(name: str, email: str) -> tuple[Team, User, str | None]:
     """Create a team. Returns it, its captain, and the captain's password if that is new."""
     captain, password = _vouch_for(email)
     team = create_team(name, captain)
-    details = {"name": team.name, "captain": captain.email}
+    details = {"name": team.name, "captain": captain}
     organizer_acted.send(Team, actor=None, action="add_team", subject=team.slug, details=details)
     return team, captain, password
 
@@ -40,7 +40,7 @@ def add_member(team: Team, email: str) -> tuple[User, str | None]:
     member, password = _vouch_for(email)
     check_room(team)
     enrol(member, team)
-    organizer_acted.send(User, actor=None, action="add_member", subject=member.email, details={"team": team})
+    organizer_acted.send(User, actor=None, action="add_member", subject=member, details={"team": team})
     return member, password
 
 

@@ -1,62 +1,46 @@
-"""Erasing a person: their account, and their address and name wherever the site or an organizer wrote them.
+"""Erases a person: their account, and whatever refers to it.
 
-Published bundles and agents' recorded actions are never touched, since results are verified against them.
+Text that other people wrote is never changed. `organize.mentions` finds where it may name the person, and an
+organizer decides. Published bundles and recorded actions stay too, since results are verified against them.
 """
 
-import json
-import re
-from collections.abc import Callable
-from typing import Any
+from itertools import count
 
 from allauth.account.models import EmailAddress
-from django.apps import apps
+from django.contrib.admin.models import LogEntry as AdminHistory
+from django.contrib.contenttypes.models import ContentType
 from django.contrib.sessions.models import Session
 from django.db import connection, transaction
 
 from accounts.membership import detach, successor
 from accounts.models import Invitation, Team, User
-from accounts.names import MAX_NAME_CHARS
+from accounts.names import name_key
+from accounts.review import dry_run
 from accounts.rosters import hold_team
 from accounts.teams import free_slug
 from geoshield.errors import RequestError
 from leaderboard import standings
-from leaderboard.models import Standing
-from rounds.append_only import unguarded_log
+from leaderboard.models import Board, Standing
+from organize import mentions
+from rounds import log
 from rounds.editing import editing
-from rounds.log import record
-from rounds.models import LogEntry
 from submissions.agents.registration import active_agents, retire_agent
 from submissions.models import PlayedEpisode, Submission
 from submissions.runs import endings
 
 WHAT_STAYS = [
     "The team's scores and its agents' recorded actions stay, with no link to the person.",
+    "Text that people typed, such as a team's name or an announcement, stays as it is. "
+    "The organizers are shown any that may name the person.",
     "A published bundle stays byte for byte, so a team's or an agent's name in one stays there.",
     "Backups, exports and mail from before now still hold the person's data.",
 ]
-# Besides the log's, the columns in which a person's address or name can stand as free text.
-_TEXT_COLUMNS = {
-    "rounds.Round": ["title", "description", "rules"],
-    "rounds.RulesVersion": ["text"],
-    "rounds.Announcement": ["text"],
-    "rounds.Disqualification": ["reason"],
-    "accounts.Team": ["ban_reason"],
-    "accounts.Token": ["name"],
-    "accounts.PendingMail": ["context"],
-    "submissions.Agent": ["name", "method"],
-    "submissions.Submission": ["agent_name", "method", "error"],
-    "leaderboard.Standing": ["team_name", "team_slug", "agent_name", "method"],
-    "leaderboard.Board": ["records"],
-    "admin.LogEntry": ["object_repr", "change_message"],
-}
-
-Scrub = Callable[[str], str]
 
 
 def consequences(user: User) -> list[str]:
-    """Return what erasing this person does, in sentences."""
+    """Return what erasing this person does, in sentences that the person may read too."""
     sentences = [
-        "The account is deleted for good, and its address and name are removed everywhere, the log included."
+        "The account is deleted for good, with its address and name. The log shows a number instead."
     ]
     if heir := successor(user):
         sentences.append(f"{heir.email} becomes the captain of {heir.team}.")
@@ -64,76 +48,87 @@ def consequences(user: User) -> list[str]:
         sentences.append(
             f"{user.team.name} has no member left: its waiting runs are cancelled and its agents retired."
         )
+        if _is_named_after(user.team, user):
+            sentences.append("The team is renamed, since its name is the person's.")
     return [*sentences, *WHAT_STAYS]
 
 
-def erase(user: User, actor: User | None) -> None:
-    """Erase the person. `actor` is the organizer who does it, or None for the person or the command line."""
+def preview_mentions(user: User) -> list[str]:
+    """Return, for an organizer alone, the text that erasing would leave and that may name the person."""
+    spellings = mentions.spellings_of(user)
+    before = list(mentions.find(spellings))
+    with dry_run(), editing():
+        _erase_references(user)
+        return describe(mentions.still_matching(before, spellings))
+
+
+def describe(found: list[mentions.Mention]) -> list[str]:
+    if not found:
+        return ["No other text on the site has the person's address, name or id."]
+    cut_short = f" These are the first {len(found)}." if len(found) == mentions.MAX_MENTIONS else ""
+    return [f"This text stays, and may name the person.{cut_short}", *map(str, found)]
+
+
+def erase(user: User, actor: User | None) -> list[mentions.Mention]:
+    """Erase the person, and return the text that may still name them, which only organizers may see.
+
+    `actor` is the organizer who does it, or None for the person or the command line.
+    """
+    spellings = mentions.spellings_of(user)
+    # The search reads whole tables, so it comes before any lock is taken.
+    before = list(mentions.find(spellings))
     # One erasure at a time, so that two organizers cannot each leave the other as the last.
     with editing():
-        team = hold_team(user.team_id) if user.team_id else None
-        if not User.objects.filter(pk=user.pk).exists():
-            raise RequestError("the account has already been erased")
-        user = User.objects.get(pk=user.pk)
-        if (
-            user.is_staff
-            and not User.objects.filter(is_staff=True, is_active=True).exclude(pk=user.pk).exists()
-        ):
-            raise RequestError("this is the site's only organizer; appoint another first")
-        addresses = _addresses(user)
-        record(actor, "erase_person", f"user {user.pk}", team=team)
-        detach(user)
-        if team and not team.members.exists():
-            _wind_up(team)
-        Invitation.objects.filter(email__in=addresses).delete()
-        _end_sessions(user, addresses)
-        scrub = _scrubber(user, addresses)
-        scrub = _rename_teams(user, scrub)
-        User.objects.filter(pk=user.pk).delete()
-        standings.note_change_to_all()
-        for label, columns in _TEXT_COLUMNS.items():
-            _scrub_table(apps.get_model(label), columns, scrub)
-        # Last, since dropping its triggers locks the log until the commit.
-        with unguarded_log():
-            _scrub_table(LogEntry, ["actor", "subject", "details"], scrub)
+        team = _erase_references(user)
+        found = mentions.still_matching(before, spellings)
+        to_check = {"to_check": [mention.place for mention in found]} if found else {}
+        log.record(actor, "erase_person", f"user {user.pk}", team=team, **to_check)
         transaction.on_commit(_empty_write_ahead_log)
+    return found
 
 
-def _addresses(user: User) -> set[str]:
-    """Return the person's present, pending and former addresses, less any that another account now has."""
-    own = {
-        user.email,
-        *user.former_addresses,
-        *EmailAddress.objects.filter(user=user).values_list("email", flat=True),
-    }
-    return own - set(User.objects.filter(email__in=own).exclude(pk=user.pk).values_list("email", flat=True))
+def _erase_references(user: User) -> Team | None:
+    """Delete the account and what points to it. Returns the team that the person was in."""
+    team = hold_team(user.team_id) if user.team_id else None
+    if not (held := User.objects.select_for_update().filter(pk=user.pk).first()):
+        raise RequestError("the account has already been erased")
+    if held.team_id != user.team_id:
+        raise RequestError("the account changed its team just now; try again")
+    if held.is_staff and not User.objects.filter(is_staff=True, is_active=True).exclude(pk=held.pk).exists():
+        raise RequestError("this is the site's only organizer; appoint another first")
+    detach(held)
+    if team and not team.members.exists():
+        _wind_up(team)
+        if _is_named_after(team, held):
+            _rename(team)
+    # An unconfirmed address may be somebody else's, and so may the invitations to it.
+    confirmed = EmailAddress.objects.filter(user=held, verified=True)
+    Invitation.objects.filter(email__in=confirmed.values("email")).delete()
+    _end_sessions(held)
+    _delete_admin_history(held)
+    log.forget(held)
+    held.delete()
+    return team
 
 
-def _scrubber(user: User, addresses: set[str]) -> Scrub:
-    patterns = [rf"(?i:(?<![\w.+-]){re.escape(address)}(?![\w-]|\.\w))" for address in addresses]
-    last, comma, first = user.name.partition(", ")
-    for name in {user.name, f"{first} {last}" if comma else ""} - {""}:
-        # A name of one word, like Will, may also be a common word, so its letter case must match.
-        patterns.append(rf"(?{'i' if ' ' in name else ''}:(?<!\w){re.escape(name)}(?!\w))")
-    pattern = re.compile("|".join(patterns))
-    return lambda text: pattern.sub(f"(erased {user.pk})", text)
+def _is_named_after(team: Team, user: User) -> bool:
+    """Whether the team's whole name is the person's name or address."""
+    return team.name_key in map(name_key, [user.email, *mentions.names_of(user)])
 
 
-def _rename_teams(user: User, scrub: Scrub) -> Scrub:
-    """Rename the teams that are named after the person. Returns `scrub`, extended to their old slugs."""
-    slugs = {}
-    for team in Team.objects.all():
-        if (name := scrub(team.name)) == team.name:
-            continue
-        team.name = name if len(name) <= MAX_NAME_CHARS else f"Team {team.pk} (erased {user.pk})"
-        if Team.objects.filter(name=team.name).exists():
-            team.name = f"Team {team.pk} (erased {user.pk})"
-        # Members who remain have agents that answer to the slug.
-        if not team.members.exclude(pk=user.pk).exists():
-            slugs[team.slug] = free_slug(team.name, lambda slug: Team.objects.filter(slug=slug).exists())
-            team.slug = slugs[team.slug]
-        team.save(update_fields=["name", "slug"])
-    return lambda text: slugs.get(text) or scrub(text)
+def _rename(team: Team) -> None:
+    """Give the team a number for its name and slug, on frozen and published boards too."""
+    old_name = team.name
+    names = (f"Team {number}" for number in count(team.pk))
+    team.name = next(name for name in names if not Team.objects.filter(name_key=name_key(name)).exists())
+    team.slug = free_slug(team.name, lambda slug: Team.objects.filter(slug=slug).exists())
+    standings.note_change_to_all()
+    team.save(update_fields=["name", "slug"])
+    Standing.objects.filter(team=team).update(team_name=team.name, team_slug=team.slug)
+    for board in Board.objects.filter(round__in=team.submissions.values("round")).only("records"):
+        records = [each | {"team": team.name} if each["team"] == old_name else each for each in board.records]
+        Board.objects.filter(pk=board.pk).update(records=records)
+    _delete_admin_history(team)
 
 
 def _wind_up(team: Team) -> None:
@@ -145,42 +140,23 @@ def _wind_up(team: Team) -> None:
     team.agents.update(url="", link="")
     team.submissions.update(url="", link="")
     team.submissions.exclude(failure="").update(error="")
-    Standing.objects.filter(team=team).update(link="")
+    if Standing.objects.filter(team=team).exclude(link="").exists():
+        standings.note_change_to_all()
+        Standing.objects.filter(team=team).update(link="")
     PlayedEpisode.objects.filter(submission__team=team).exclude(failure="").update(failure_detail="")
 
 
-def _end_sessions(user: User, addresses: set[str]) -> None:
-    """A session's data is encoded, so each one has to be read."""
-    found = []
-    for session in Session.objects.iterator():
-        data = session.get_decoded()
-        text = json.dumps(data, ensure_ascii=False, default=str).lower()
-        if data.get("_auth_user_id") == str(user.pk) or any(f'"{address}"' in text for address in addresses):
-            found.append(session.pk)
-    Session.objects.filter(pk__in=found).delete()
+def _end_sessions(user: User) -> None:
+    """Delete the sessions in which the person is signed in. Their data is encoded, so each has to be read."""
+    sessions = Session.objects.iterator()
+    own = [each.pk for each in sessions if each.get_decoded().get("_auth_user_id") == str(user.pk)]
+    Session.objects.filter(pk__in=own).delete()
 
 
-def _scrub_table(model: Any, columns: list[str], scrub: Scrub) -> None:
-    changes = []
-    for pk, *values in model._base_manager.values_list("pk", *columns).iterator():
-        scrubbed = zip(columns, values, (_scrubbed(value, scrub) for value in values), strict=True)
-        if changed := {column: _fitted(model, column, new) for column, old, new in scrubbed if new != old}:
-            changes.append((pk, changed))
-    for pk, changed in changes:
-        model._base_manager.filter(pk=pk).update(**changed)
-
-
-def _scrubbed(value: Any, scrub: Scrub) -> Any:
-    if isinstance(value, dict):
-        return {key: _scrubbed(item, scrub) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_scrubbed(item, scrub) for item in value]
-    return scrub(value) if isinstance(value, str) else value
-
-
-def _fitted(model: Any, column: str, value: Any) -> Any:
-    limit = model._meta.get_field(column).max_length
-    return value[:limit] if limit else value
+def _delete_admin_history(subject: User | Team) -> None:
+    """Delete Django's admin's own history of the row, which spells its name. Our log has the same changes."""
+    content_type = ContentType.objects.get_for_model(subject)
+    AdminHistory.objects.filter(content_type=content_type, object_id=str(subject.pk)).delete()
 
 
 def _empty_write_ahead_log() -> None:

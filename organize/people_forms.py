@@ -10,7 +10,7 @@ from accounts.review import dry_run
 from accounts.rosters import current_lock
 from geoshield.errors import RequestError
 from leaderboard.rulings import ban, lift_ban
-from organize import erasure
+from organize import erasure, mentions
 from organize.forms import MAX_REASON_CHARS, RuledAct, TeamField
 from organize.team_removal import remove_team
 
@@ -59,7 +59,11 @@ class Erase(Act):
     in_place, verb = False, "Erase the person"
 
     def consequences(self) -> list[str]:
-        return [f"This erases {self.subject.email}.", *erasure.consequences(self.subject)]
+        return [
+            f"This erases {self.subject.email}.",
+            *erasure.consequences(self.subject),
+            *erasure.preview_mentions(self.subject),
+        ]
 
     def perform(self) -> str:
         if self.subject == self.user:
@@ -67,6 +71,16 @@ class Erase(Act):
         erasure.erase(self.subject, self.user)
         self.next_page = reverse("organize-people")
         return "The person is erased."
+
+
+class MarkChecked(Act):
+    """Takes the text that erasures left off the People page, up to the last erasure that the page showed."""
+
+    up_to = forms.IntegerField(min_value=0)
+
+    def perform(self) -> str:
+        mentions.mark_checked(self.cleaned_data["up_to"], self.user)
+        return "The text is marked as checked."
 
 
 class _TeamAct(RuledAct):

@@ -10,7 +10,7 @@ from accounts.access import organizer_required, user_of
 from accounts.form_actions import Act, run_acts
 from accounts.models import Team, User
 from accounts.rosters import current_lock
-from organize import people_forms, personal_data
+from organize import mentions, people_forms, personal_data
 from organize.roster_forms import LoadRoster
 from organize.site_views import asked, page_of
 from organize.team_removal import has_results
@@ -30,9 +30,16 @@ def people(request: HttpRequest) -> HttpResponse:
         found = User.objects.select_related("team").order_by("email")
         if words := asked(request, "q"):
             found = found.filter(Q(email__icontains=words) | Q(name__icontains=words) | Q(roster_id=words))
-        return render(request, "organize/people.html", {"forms": page_forms, "page": page_of(request, found)})
+        to_check, last_erasure = mentions.unchecked()
+        context = {
+            "forms": page_forms,
+            "page": page_of(request, found),
+            "to_check": to_check,
+            "last_erasure": last_erasure,
+        }
+        return render(request, "organize/people.html", context)
 
-    return run_acts(request, {"load_roster": LoadRoster}, show)
+    return run_acts(request, {"load_roster": LoadRoster, "checked": people_forms.MarkChecked}, show)
 
 
 @organizer_required
@@ -51,7 +58,7 @@ def person(request: HttpRequest, pk: int) -> HttpResponse:
 @require_GET
 def person_data(request: HttpRequest, pk: int) -> HttpResponse:
     user = get_object_or_404(User, pk=pk)
-    record(user_of(request), "download_personal_data", user.email)
+    record(user_of(request), "download_personal_data", user)
     return personal_data.as_download(user)
 
 

@@ -119,7 +119,7 @@ def data_of(user: User) -> Json:
         ],
         "submissions": [_submission(each, user) for each in submissions.order_by("pk")],
         "log": list(
-            LogEntry.objects.filter(Q(actor=user.email) | Q(subject=user.email)).values("at", "action")
+            LogEntry.objects.filter(Q(actor__user=user) | Q(subject_person__user=user)).values("at", "action")
         ),
     }
 

@@ -18,7 +18,7 @@ from accounts.form_actions import Act, run_acts
 from accounts.models import Team, User
 from accounts.names import name_key
 from organize import archive, forms, uploads
-from rounds.log import record
+from rounds.log import record, spelled_out
 from rounds.models import LogEntry, PackPart, Round
 from submissions.models import Submission
 from submissions.runs import health
@@ -84,14 +84,17 @@ def log(request: HttpRequest) -> HttpResponse:
     entries = LogEntry.objects.order_by("-pk")
     if words := asked(request, "q"):
         entries = entries.filter(
-            Q(actor__icontains=words)
+            Q(actor__label__icontains=words)
             | Q(action__icontains=words.replace(" ", "_"))
             | Q(subject__icontains=words)
+            | Q(subject_person__label__icontains=words)
             | Q(details__round=words)
             | _naming_team(words)
         )
     page = page_of(request, entries)
-    rows = [(entry, entry.action.replace("_", " "), _details(entry)) for entry in page]
+    rows = [
+        (entry, entry["action"].replace("_", " "), _details(entry["details"])) for entry in spelled_out(page)
+    ]
     return render(request, "organize/log.html", {"page": page, "rows": rows})
 
 
@@ -127,8 +130,8 @@ def page_of(request: HttpRequest, rows: QuerySet[Any]) -> Page[Any]:
     return Paginator(rows, _PAGE_SIZE).get_page(request.GET.get("page"))
 
 
-def _details(entry: LogEntry) -> list[tuple[str, str]]:
-    return [(name, _worded(value)) for name, value in entry.details.items() if value not in (None, "", {})]
+def _details(details: dict[str, Any]) -> list[tuple[str, str]]:
+    return [(name, _worded(value)) for name, value in details.items() if value not in (None, "", {})]
 
 
 def _worded(value: Any) -> str:

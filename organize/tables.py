@@ -13,6 +13,7 @@ from geoshield.wire import Json
 from leaderboard.models import Baseline, BaselineEpisode, Standing
 from rounds.definition import Definition
 from rounds.editing import values_of
+from rounds.log import spelled_out
 from rounds.models import (
     Admission,
     Announcement,
@@ -110,7 +111,11 @@ def tables() -> list[Table]:
             "agent agent_name method link",
         ),
         _table("baselines", Baseline.objects.all(), "id round__slug agent finished_at figures"),
-        _table("log", LogEntry.objects.all(), "id at actor action subject details"),
+        Table(
+            "log",
+            ["id", "at", "actor", "action", "subject", "details"],
+            lambda: spelled_out(LogEntry.objects.iterator(chunk_size=200)),
+        ),
         _table(
             "episodes",
             PlayedEpisode.objects.all(),

@@ -28,9 +28,7 @@ def remove_team(team: Team, actor: User | None, reason: str) -> None:
     if running := team.submissions.exclude(lease_expires_at=None).first():
         raise RequestError(f"a worker is playing its {running}; cancel that, and try again in a moment")
     members = list(team.members.all())
-    record(
-        actor, "remove_team", team, name=team.name, members=[user.email for user in members], reason=reason
-    )
+    record(actor, "remove_team", team, name=team.name, members=members, reason=reason)
     for user in members:
         revoke_all_tokens(user)
     team.members.update(team=None, is_captain=False)

@@ -14,7 +14,8 @@ class RoundAdmin(ReadOnlyAdmin):
 
 @admin.register(LogEntry)
 class LogEntryAdmin(ReadOnlyAdmin):
-    list_display = ("at", "actor", "action", "subject")
+    list_display = ("at", "actor", "action", "subject", "subject_person")
+    list_select_related = ("actor", "subject_person")
     fields = (*list_display, "details")
     ordering = ("-pk",)
-    search_fields = ("actor", "action", "subject")
+    search_fields = ("actor__label", "action", "subject", "subject_person__label")

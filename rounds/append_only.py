@@ -3,11 +3,9 @@
 They are put in place after every `migrate`, since SQLite drops a table's triggers when a migration alters it.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
-from django.db import DEFAULT_DB_ALIAS, connections, transaction
+from django.db import connections
 
 from rounds.models import LogEntry
 
@@ -47,15 +45,6 @@ def guard_log(using: str, **_: Any) -> None:
 
 def unguard_log(using: str) -> None:
     _run(using, _UNGUARD)
-
-
-@contextmanager
-def unguarded_log() -> Iterator[None]:
-    """Let the block change the log, to erase a person. No other transaction sees the triggers gone."""
-    with transaction.atomic():
-        unguard_log(DEFAULT_DB_ALIAS)
-        yield
-        guard_log(DEFAULT_DB_ALIAS)
 
 
 def _run(using: str, statements: dict[str, list[str]]) -> None:

@@ -6,7 +6,7 @@ from rounds.models.entry import (
     RulesAcceptance,
     RulesVersion,
 )
-from rounds.models.log import LogEntry
+from rounds.models.log import LogEntry, LoggedPerson
 from rounds.models.packs import PackPart, PackUse
 from rounds.models.round import Announcement, Round, RoundQuerySet, new_key
 
@@ -16,6 +16,7 @@ __all__ = [
     "Disqualification",
     "Entrant",
     "LogEntry",
+    "LoggedPerson",
     "PackPart",
     "PackUse",
     "RosterEntry",

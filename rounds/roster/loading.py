@@ -88,7 +88,7 @@ def _apply(plan: Plan, actor: User | None, origin: str) -> int:
         # An earlier move may have made this person the captain.
         place.user.refresh_from_db(fields=["team", "is_captain"])
         if place.user.team:
-            record(actor, "move_member", place.user.email, left=place.user.team, joined=place.team)
+            record(actor, "move_member", place.user, left=place.user.team, joined=place.team)
         detach(place.user)
         User.objects.filter(pk=place.user.pk).update(team=place.team)
     for place in plan.places:

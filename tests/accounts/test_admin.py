@@ -1,9 +1,12 @@
+from operator import itemgetter
+
 import pytest
 from django.contrib import admin
 from django.urls import reverse
 
 from accounts.admin import LoggedAdmin, ReadOnlyAdmin
 from accounts.models import User
+from rounds.log import spelled_out
 from rounds.models import LogEntry
 from tests.factories import make_round, make_team, make_user, signed_in
 
@@ -20,7 +23,7 @@ def page_of(row, view="change"):
 
 
 def logged():
-    return list(LogEntry.objects.values_list("actor", "action", "subject", "details"))
+    return list(map(itemgetter("actor", "action", "subject", "details"), spelled_out(LogEntry.objects.all())))
 
 
 @pytest.mark.exhaustive

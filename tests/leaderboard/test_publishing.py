@@ -66,7 +66,7 @@ def test_the_bundle_rebuilds_the_published_board(client, round, teams, monkeypat
     assert [{name: line[name] for name in shown["results"][0]} for line in stated] == shown["results"]
     assert [row["team"] for row in report.rows] == ["Alder", "Cedar"]
     entry = LogEntry.objects.get(action="publish_round")
-    assert (entry.actor, entry.details["digest"]) == (organizer.email, bundle.digest)
+    assert (entry.actor.label, entry.details["digest"]) == (organizer.email, bundle.digest)
 
 
 def test_nothing_changes_what_is_published(client, round, teams):

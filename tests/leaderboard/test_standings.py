@@ -186,7 +186,7 @@ def test_rulings_need_a_reason_and_are_logged_once():
         disqualify(round, team, organizer, "again")
     reinstate(round, team, organizer, "a mistake")
     assert list(
-        LogEntry.objects.filter(actor=organizer.email).values_list("action", "subject", "details")
+        LogEntry.objects.filter(actor__user=organizer).values_list("action", "subject", "details")
     ) == [
         ("disqualify_team", "alder", {"round": round.slug, "reason": "two accounts"}),
         ("reinstate_team", "alder", {"round": round.slug, "reason": "a mistake"}),

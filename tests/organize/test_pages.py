@@ -34,7 +34,7 @@ def owls(db):
 
 
 def logged():
-    return list(LogEntry.objects.filter(actor="boss@example.org").values_list("action", flat=True))
+    return list(LogEntry.objects.filter(actor__label="boss@example.org").values_list("action", flat=True))
 
 
 def pack_file(name, cases):

@@ -11,13 +11,15 @@ from django.db import DatabaseError, transaction
 from django.test import Client
 
 from accounts.invitations import invite
+from accounts.membership import move_member
 from accounts.models import Team, User
-from accounts.organizers import add_member
+from accounts.organizers import add_member, add_organizer, add_team
 from accounts.rosters import lock_roster
 from geoshield.bundle.verification import verify
 from leaderboard import baselines
 from leaderboard.publishing import publish
 from leaderboard.rulings import disqualify
+from organize.team_removal import remove_team
 from rounds.announcements import announce
 from rounds.log import record
 from rounds.models import LogEntry
@@ -94,19 +96,18 @@ def test_a_ban_takes_a_team_off_the_boards_and_lifting_it_undoes_only_that(organ
 
 
 def test_erasing_leaves_no_address_or_name_and_published_results_still_verify(organizer, client):
-    round = make_round("course", rules="Ask Zelda Quirk, zelda@example.org.", closes=ago(minutes=-5))
+    round = make_round("course", rules="Be fair.", closes=ago(minutes=-5))
     roster = b'email,name,id\nzelda@example.org,"Quirk, Zelda",990017\nnotzelda@example.org,Other,'
     load_roster(read_roster(roster), round, None, "")
     zelda = User.objects.get(email="zelda@example.org")
     zelda.set_password(PASSWORD)
-    zelda.former_addresses = ["zq@old.example"]
     zelda.save()
     session = Client()
     session.post("/accounts/login/", {"login": zelda.email, "password": PASSWORD})
     accept_rules(zelda, round, digest(round.rules))
     invite(make_team().captain, zelda.email)
-    announce(round, "Well done, ZELDA QUIRK! Write to Zelda@example.org.", zelda)
-    record(None, "add_team", "zq@old.example", other="notzelda@example.org")
+    announce(round, "Well done!", zelda)
+    record(None, "add_team", zelda, others=[zelda, User.objects.get(name="Other")])
     organizer.post(f"/admin/accounts/user/{zelda.pk}/change/", {"is_active": "on", "is_staff": "on"})
     play(round, zelda.team, "rules", submitted_by=zelda, url="https://zelda.example/act")
     baselines.play_all(round)
@@ -116,21 +117,80 @@ def test_erasing_leaves_no_address_or_name_and_published_results_still_verify(or
     call_command("eraseuser", "Zelda@example.org", stdout=io.StringIO())
     text = database_text()
     assert text.count("notzelda@example.org") == 3
-    assert [
-        word for word in ("zelda", "quirk", "zq@", "990017") if word in text.replace("notzelda", "")
-    ] == []
+    assert [word for word in ("zelda", "quirk", "990017") if word in text.replace("notzelda", "")] == []
     assert board(client, round) == before and session.get("/portal/team").status_code == 302
     report = verify(io.BytesIO(b"".join(client.get("/api/v1/rounds/course/bundle").streaming_content)))
     assert (report.differences, report.digest) == ([], before["bundle_digest"])
     with pytest.raises(DatabaseError, match="append-only"), transaction.atomic():
-        LogEntry.objects.update(actor="")
+        LogEntry.objects.update(actor=None)
+
+
+def test_a_stranger_who_deletes_an_account_changes_and_learns_nothing(organizer, client):
+    address = "help@cup.example.org"
+    round = make_round("secret", description=f"Write to {address}.")
+    announce(round, f"Ask {address.upper()} for the hidden cases.", None)
+    invitation = invite(make_team().captain, address)
+    log = list(LogEntry.objects.values())
+    client.post("/accounts/signup/", {"email": address, "password1": PASSWORD, "password2": PASSWORD})
+    seen = client.get("/accounts/data/").text + client.get("/accounts/data/download").text
+    seen += client.post("/accounts/data/", {"act": "delete", "proof": PASSWORD, "review": ""}).text
+    client.post("/accounts/data/", {"act": "delete", "proof": PASSWORD})
+
+    assert not User.objects.filter(email=address).exists() and "hidden cases" not in seen
+    round.refresh_from_db()
+    invitation.refresh_from_db()
+    assert round.description == f"Write to {address}." and list(LogEntry.objects.values())[:-1] == log
+    assert address not in str(LogEntry.objects.last().details)
+    page = organizer.get("/organize/people")
+    assert "The round secret (description)" in page.text and "for the hidden cases" in page.text
+    organizer.post("/organize/people", {"act": "checked", "up_to": page.context["last_erasure"]})
+    assert "hidden cases" not in organizer.get("/organize/people").text
+
+
+def test_erasing_may_and_max_shows_the_month_and_the_other_team_and_leaves_them_alone(organizer):
+    rules = "Appeals by 3 May. Max 5 submissions."
+    round = make_round("course", rules=rules)
+    roster = b"email,name,team\nmay@example.org,May,Owls\nmax@example.org,Max,Owls\nbo@example.org,Bo,Mad Max"
+    load_roster(read_roster(roster), round, None, "")
+    before, output = database_text(), io.StringIO()
+    call_command("eraseuser", "max@example.org", dry_run=True, stdout=output)
+    assert database_text() == before
+    assert f"The round course (rules): {rules}\nThe team mad-max (name): Mad Max\n" in output.getvalue()
+
+    review = Review(organizer, f"/organize/people/{User.objects.get(name='May').pk}", "erase")
+    assert rules in review.sentences
+    review.confirm()
+    call_command("eraseuser", "max@example.org", stdout=output)
+    round.refresh_from_db()
+    assert round.rules == rules and sorted(team.name for team in Team.objects.all()) == ["Mad Max", "Owls"]
+    assert not User.objects.filter(name__in=["May", "Max"]).exists()
+
+
+def test_no_action_on_a_person_spells_them_in_the_log(organizer):
+    team, captain, _ = add_team("Owls", "zelda@example.org")
+    add_organizer(captain.email)
+    member, _ = add_member(team, "zelda2@example.org")
+    organizer.get(f"/organize/people/{member.pk}/data")
+    organizer.post("/admin/accounts/user/", {"action": "appoint_captain", "_selected_action": [member.pk]})
+    load_roster(read_roster(b"email,team\nzelda2@example.org,Kites"), None, captain, "")
+    move_member(member, team, captain, "swap")
+    remove_team(team, captain, "spam")
+    assert len(set(actions())) == 8 and "zelda" not in repr(list(LogEntry.objects.values()))
+    assert (
+        "zelda2@example.org"
+        in organizer.get("/organize/log", {"q": "zelda2@"}).context["rows"][0][0].values()
+    )
+
+    for address in (captain.email, member.email):
+        call_command("eraseuser", address, stdout=io.StringIO())
+    page = organizer.get("/organize/log").text
+    assert "zelda" not in page and f"(erased {member.pk})" in page
 
 
 def test_a_team_named_after_the_person_is_renamed():
     team = make_team("Zelda Quirk", make_user(name="Zelda Quirk"))
     round = make_round()
     finish(round, team, 0.5)
-    disqualify(make_round(), team, None, "late")
     board(Client(), round)
     call_command("eraseuser", team.captain.email, stdout=io.StringIO())
     assert "zelda" not in database_text() and len(names(Client(), round)) == 1
@@ -152,11 +212,11 @@ def test_a_person_downloads_and_deletes_their_own_data():
     assert team.captain.email not in database_text() and User.objects.get(is_captain=True) == heir
 
 
-def test_a_changed_address_is_remembered_for_erasure(client):
+def test_erasing_reaches_log_entries_made_under_a_former_address(client):
     client.post(
         "/accounts/signup/", {"email": "old@example.org", "password1": PASSWORD, "password2": PASSWORD}
     )
-    record(None, "a_test", "old@example.org")
+    record(None, "a_test", User.objects.get())
     client.post("/accounts/email/", {"email": "new@example.org", "action_add": ""})
     call_command("eraseuser", "new@example.org", stdout=io.StringIO())
     assert "@example.org" not in database_text()

@@ -71,7 +71,7 @@ def test_a_round_is_created_in_the_readers_zone(act, form):
     assert "Created the round spring" in act(NEW, **form(NEW) | typed | {"weights:watch/2": "2"})
     round = Round.objects.get()
     assert (round.opens, round.weights) == (datetime(2031, 7, 1, 3, 30, tzinfo=UTC), {"watch/2": 2})
-    assert LogEntry.objects.get().actor == "boss@example.org"
+    assert LogEntry.objects.get().actor.label == "boss@example.org"
 
 
 @pytest.mark.parametrize("now", ["2031-01-01", "2031-06-01", "2032-01-01"])

@@ -11,18 +11,20 @@ pytestmark = pytest.mark.django_db
 
 def assert_append_only():
     entry = record(None, "act", "subject")
+    # PostgreSQL truncates no table while checks of its foreign keys are pending.
+    connection.check_constraints()
     wipe = {
         "postgresql": "TRUNCATE rounds_logentry",
         "sqlite": "INSERT OR REPLACE INTO rounds_logentry SELECT * FROM rounds_logentry",
     }
     for sql in (
-        "UPDATE rounds_logentry SET actor = 'x'",
+        "UPDATE rounds_logentry SET action = 'x'",
         "DELETE FROM rounds_logentry",
         wipe[connection.vendor],
     ):
         with pytest.raises(IntegrityError, match="append-only"), transaction.atomic():
             connection.cursor().execute(sql)
-    assert LogEntry.objects.get(pk=entry.pk).actor == ""
+    assert LogEntry.objects.get(pk=entry.pk).action == "act"
 
 
 def test_the_database_refuses_to_change_the_log():
@@ -34,7 +36,7 @@ def test_an_entry_holds_any_text_and_outlives_its_actor():
     record(actor, "act", make_round("spring"), team=make_team("Red"), reason="a\x00b\ud800")
     actor.delete()
     entry = LogEntry.objects.get()
-    assert (entry.actor, entry.subject) == ("boss@example.org", "spring")
+    assert (entry.actor.label, entry.subject) == ("boss@example.org", "spring")
     assert entry.details == {"team": "red", "reason": "a\ufffdb\ufffd"}
 
 

@@ -25,7 +25,7 @@ def test_an_organizers_cancel_is_refunded_even_after_cases_and_is_logged(team, o
         "Cancelled by an organizer: bad pack",
     )
     entry = LogEntry.objects.get(action="cancel_submission")
-    assert (entry.actor, entry.details["round"]) == (organizer.email, submission.round.slug)
+    assert (entry.actor.label, entry.details["round"]) == (organizer.email, submission.round.slug)
     with pytest.raises(RequestError, match="already ended"):
         interventions.cancel_for_organizer(submission, organizer, "again")
 

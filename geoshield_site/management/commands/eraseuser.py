@@ -10,7 +10,7 @@ from organize import erasure
 
 
 class Command(OrganizerCommand):
-    help = "Erase a person: their account, and their address and name everywhere. This cannot be undone."
+    help = "Erase a person's account for good, and list the text that may still name them."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("email", metavar="EMAIL")
@@ -21,6 +21,5 @@ class Command(OrganizerCommand):
         if user is None:
             raise RequestError(f"no account has the address {clean_address(email)}")
         sentences = erasure.consequences(user)
-        if not dry_run:
-            erasure.erase(user, None)
-        self.stdout.write("\n".join([*sentences, "This was a dry run." if dry_run else "Erased."]))
+        left = erasure.preview_mentions(user) if dry_run else erasure.describe(erasure.erase(user, None))
+        self.stdout.write("\n".join([*sentences, *left, "This was a dry run." if dry_run else "Erased."]))
