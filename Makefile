@@ -24,9 +24,9 @@ slow: .venv/installed-dev
 adapters: .venv-adapters/installed
 	.venv-adapters/bin/pytest --numprocesses 2 --dist loadfile tests/adapters $(ARGS)
 
-# The tests that lean hardest on a database session. --reuse-db, since the pooler keeps the database in use.
+# The tests that lean hardest on a database session.
 pgbouncer: .venv/installed-dev
-	$(BIN)/python -m tests.harness.servers --pgbouncer $(BIN)/pytest --numprocesses 2 --dist loadfile --reuse-db \
+	$(BIN)/python -m tests.harness.servers --pgbouncer $(BIN)/pytest --numprocesses 2 --dist loadfile \
 		tests/submissions/test_hangs.py tests/submissions/worker/test_evaluation.py tests/submissions/test_leases.py \
 		tests/geoshield_site/database tests/geoshield_site/test_backup.py tests/organize/test_archive.py \
 		tests/leaderboard/test_publishing.py tests/environment/test_processes.py \

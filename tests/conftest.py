@@ -1,16 +1,25 @@
 import gc
 import os
 import signal
+import sys
+import uuid
+from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from hypothesis import settings
 
+from tests.harness.migrated import fill_postgres, fill_sqlite
+from tests.harness.servers import connect
 from tests.harness.site import Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 # A shell's background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# Without cached bytecode, every run and each of its hundreds of processes would compile the source again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 
 def pytest_collection_finish():
@@ -35,6 +44,28 @@ def pytest_runtest_makereport(item, call):
 def on_servers():
     """Whether this run tests PostgreSQL and Redis rather than the embedded default."""
     return bool(os.environ.get("DATABASE_URL"))
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_test_environment, on_servers):
+    """Replace pytest-django's fixture, which migrates from nothing, by a copy of the migrated template."""
+    from django.db import connection
+
+    if not on_servers:
+        connection.settings_dict["NAME"] = connection.settings_dict["TEST"]["NAME"]
+        fill_sqlite(Path(connection.settings_dict["NAME"]))
+        yield
+        return
+    server, name = os.environ["DATABASE_URL"], f"test_{uuid.uuid4().hex}"
+    with connect(server) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+    fill_postgres(urlsplit(server)._replace(path=name).geturl())
+    connection.close_pool()
+    connection.settings_dict["NAME"] = name
+    yield
+    connection.close_pool()
+    with connect(server) as admin:
+        admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @pytest.fixture(scope="session")

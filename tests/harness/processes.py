@@ -9,6 +9,22 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(sys.executable).parent
+_SITE_VARIABLES = (
+    "DATABASE_URL",
+    "REDIS_URL",
+    "SECRET_KEY",
+    "SITE_URL",
+    "EMAIL_URL",
+    "DJANGO_",
+    "GEOSHIELD_",
+    "OIDC_",
+)
+
+
+def clean_environment(**variables):
+    """This process's environment without any site's settings, with the project's commands on the PATH."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(_SITE_VARIABLES)}
+    return {**kept, "PATH": f"{BIN}{os.pathsep}{kept['PATH']}", "PYTHONUNBUFFERED": "1", **variables}
 
 
 def free_port():

@@ -20,8 +20,13 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(config, items):
     if config.getoption("quick"):
+        # Imported here, since the golden episodes also run where the site's libraries are missing.
+        from tests.harness.migrated import prepare_template
+
         config.hook.pytest_deselected(items=[item for item in items if _is_left_out(item)])
         items[:] = [item for item in items if not _is_left_out(item)]
+        # Making the template starts a process, which is no reason to skip the first test that needs it.
+        prepare_template()
         sys.addaudithook(_skip_at_a_process_or_server)
 
 

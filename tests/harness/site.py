@@ -6,31 +6,18 @@ import shutil
 import subprocess
 import tempfile
 import textwrap
+import threading
 import uuid
 from pathlib import Path
 
 import httpx
 
-from tests.harness.processes import BIN, Process, free_port, listening, wait_for
+from tests.harness.forked import ForkedCommands
+from tests.harness.migrated import fill_postgres, fill_sqlite
+from tests.harness.processes import Process, clean_environment, free_port, listening, wait_for
 from tests.harness.servers import Postgres, Redis
 
 _LOG_LINES = 30
-_SITE_VARIABLES = (
-    "DATABASE_URL",
-    "REDIS_URL",
-    "SECRET_KEY",
-    "SITE_URL",
-    "EMAIL_URL",
-    "DJANGO_",
-    "GEOSHIELD_",
-    "OIDC_",
-)
-
-
-def clean_environment(**variables):
-    """This process's environment without any site's settings, with the project's commands on the PATH."""
-    kept = {name: value for name, value in os.environ.items() if not name.startswith(_SITE_VARIABLES)}
-    return {**kept, "PATH": f"{BIN}{os.pathsep}{kept['PATH']}", "PYTHONUNBUFFERED": "1", **variables}
 
 
 class Site:
@@ -42,6 +29,7 @@ class Site:
         self.url = f"http://127.0.0.1:{self.port}"
         self.processes = []
         self._numbers = itertools.count()
+        self._commands, self._commands_lock = None, threading.Lock()
         self.env = clean_environment(
             GEOSHIELD_DATA_DIR=str(self.folder / "data"),
             GEOSHIELD_AGENT_NETWORKS="127.0.0.0/8",
@@ -55,13 +43,23 @@ class Site:
                 REDIS_URL=self.redis.url,
                 SECRET_KEY=uuid.uuid4().hex * 2,
             )
+        # With another PATH, `geoshield` may be another release, whose tables and commands are its own.
+        self._path = self.env["PATH"]
         self.env.update(variables)
         try:
             if migrate:
-                self.manage("migrate")
+                self._migrate()
         except BaseException:
             self.close()
             raise
+
+    def _migrate(self):
+        if self.env["PATH"] != self._path:
+            self.manage("migrate")
+        elif "DATABASE_URL" in self.env:
+            fill_postgres(self.env["DATABASE_URL"])
+        else:
+            fill_sqlite(Path(self.env["GEOSHIELD_DATA_DIR"], "geoshield.sqlite3"))
 
     def run(self, *command, **variables):
         """Run a command to its end, in the site's folder and environment."""
@@ -70,9 +68,22 @@ class Site:
         return subprocess.run(words, env=env, cwd=self.folder, capture_output=True, text=True, timeout=300)
 
     def manage(self, *arguments):
-        done = self.run("geoshield", "manage", *arguments)
+        """Return what a management command prints. To test how one starts or fails, use `run`."""
+        # A benchmark times a command as its user meets it, with Django's start.
+        if "PYTEST_VERSION" in os.environ and self.env["PATH"] == self._path:
+            done = self._forked_commands().run(arguments)
+        else:
+            done = self.run("geoshield", "manage", *arguments)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
+
+    def _forked_commands(self):
+        with self._commands_lock:
+            if self._commands and self._commands.env != self.env:
+                self._commands.close()
+                self._commands = None
+            self._commands = self._commands or ForkedCommands(self.folder, self.env)
+            return self._commands
 
     def python(self, code):
         """What the code prints, run with Django set up."""
@@ -140,7 +151,7 @@ class Site:
     def close(self):
         for process in self.processes:
             process.kill()
-        for server in filter(None, (self.redis, self.postgres)):
+        for server in filter(None, (self._commands, self.redis, self.postgres)):
             server.close()
         shutil.rmtree(self.folder, ignore_errors=True)
 
