@@ -1,4 +1,8 @@
-"""The README and every page under docs/, as HTML. A new page needs no registering."""
+"""Render the README and every page under docs/ as HTML, for /manual.
+
+Each folder of docs/ is one reader's part of the manual, and opens with its `index.md`. A new page needs no
+registering, but comes last in its part until the README's table of pages lists it.
+"""
 
 import posixpath
 import re
@@ -24,7 +28,7 @@ _TABLE_START = '<div class="table-wrap" tabindex="0" role="group" aria-label="Ta
 @dataclass(frozen=True)
 class Page:
     name: str
-    """Its path under docs/, without `.md`. The README's is empty."""
+    """Its address under /manual, such as `compete/runs`, or `compete` for an index. The README's is empty."""
     title: str
     html: SafeString
     sections: list[tuple[str, str]]
@@ -34,18 +38,28 @@ class Page:
     def url(self) -> str:
         return _url(self.name)
 
+    @property
+    def part(self) -> str:
+        """The folder of docs/ that the page is in; empty for the README."""
+        return self.name.partition("/")[0]
+
 
 @cache
 def pages() -> dict[str, Page]:
-    """Return the pages by name: the README, those that it links to in that order, and then the rest."""
+    """Return the pages by name, in the menu's order: the README, then each part as the README lists it."""
     readme = (PROJECT_FILES / "README.md").read_text(encoding="utf-8")
-    sources = {name.removesuffix(".md"): path for name, path in _files().items() if name.endswith(".md")}
-    listed = re.findall(r"\]\(docs/([^)#]+)\.md", readme.rpartition("\n## Manual")[2])
-    found = {"": _render("", "README.md", readme)}
-    for name in dict.fromkeys([*listed, *sources]):
-        if name in sources:
-            found[name] = _render(name, f"docs/{name}.md", sources[name].read_text(encoding="utf-8"))
-    return found
+    listed = re.findall(r"\]\(docs/([^)#]+\.md)", readme.rpartition("\n## Manual")[2])
+    parts: dict[str, list[Page]] = {"": [_render("", "README.md", readme)]}
+    for file in dict.fromkeys([*listed, *_files()]):
+        if file.endswith(".md"):
+            page = _render(page_name(file), f"docs/{file}", _files()[file].read_text(encoding="utf-8"))
+            parts.setdefault(page.part, []).append(page)
+    return {page.name: page for part in parts.values() for page in part}
+
+
+def page_name(file: str) -> str:
+    """Turn a path under docs/ into its address under /manual: `compete/index.md` becomes `compete`."""
+    return file.removesuffix(".md").removesuffix("/index")
 
 
 def picture(name: str) -> Path | None:
@@ -114,5 +128,5 @@ def _address(link: str, source: str) -> str | None:
         return _url("") + fragment
     name = target.removeprefix("docs/")
     if name != target and name.endswith((".md", *_PICTURE_SUFFIXES)):
-        return _url(name.removesuffix(".md")) + fragment
+        return _url(page_name(name)) + fragment
     return None

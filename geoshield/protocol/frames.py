@@ -1,4 +1,4 @@
-"""The frames on the WebSocket of an agent that connects outward. docs/connecting.md is their reference.
+"""The frames on the WebSocket of an agent that connects outward. docs/compete/protocol.md is their reference.
 
 A frame is a line of JSON, its header, and then perhaps a body: exactly what HTTP would carry. The body lies
 outside the header so that a reply which is not valid JSON still names its call, and costs only that call.

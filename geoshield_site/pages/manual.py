@@ -15,8 +15,8 @@ _PICTURE_CACHING = {"Cache-Control": "public, max-age=3600"}
 def page(request: HttpRequest, name: str = "") -> HttpResponse:
     pages = manual.pages()
     if name in pages:
-        return render(request, "pages/manual.html", {"page": pages[name], "pages": pages.values()})
-    if found := pages.get(name.removesuffix("/").removesuffix(".md")):
+        return render(request, "pages/manual.html", {"page": pages[name], "pages": list(pages.values())})
+    if found := pages.get(manual.page_name(name.removesuffix("/"))):
         return redirect(found.url)
     if picture := manual.picture(name):
         return HttpResponse(picture.read_bytes(), guess_type(picture)[0], headers=_PICTURE_CACHING)

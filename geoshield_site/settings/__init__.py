@@ -1,4 +1,4 @@
-"""Django's settings, by topic. docs/operating.md lists the environment variables behind them."""
+"""Django's settings, by topic. docs/operate/settings.md lists the environment variables behind them."""
 
 import django_stubs_ext
 

@@ -102,7 +102,7 @@ class AgentCheck(TeamView[Agent]):
 class AgentSocketView(TeamView[Agent]):
     @extend_schema(operation_id="connect_agent", responses={426: ConflictSerializer})
     def get(self, request: Request, id: int) -> Response:
-        """The WebSocket of an agent that connects outward. /manual/connecting describes its frames."""
+        """The WebSocket of an agent that connects outward. /manual/compete/protocol describes its frames."""
         own_agent(request, id)
         detail = f"open this URL as a WebSocket, with the subprotocol {SUBPROTOCOL}"
         return Response({"detail": detail}, 426, headers={"Upgrade": "websocket"})

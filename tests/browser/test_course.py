@@ -1,4 +1,4 @@
-"""The recipe for a course in docs/organizing.md, followed from a new site."""
+"""The recipe for a course in docs/organize/index.md, followed from a new site."""
 
 import csv
 import gzip

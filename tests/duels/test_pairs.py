@@ -175,6 +175,6 @@ def test_closing_a_duel_releases_only_its_campaigns():
 
 def test_the_manuals_round_files_make_a_duel():
     make_round("heats")
-    files = re.findall("```toml\n(.*?)```", (ROOT / "docs/duels.md").read_text(), re.DOTALL)
+    files = re.findall("```toml\n(.*?)```", (ROOT / "docs/organize/duels.md").read_text(), re.DOTALL)
     first, second = (save_round(parse_round_file(file.encode()), None).round for file in files)
     assert (second.campaigns_from, second.episodes_per_task, second.qualify_top) == (first, 8, 16)

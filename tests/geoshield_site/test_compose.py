@@ -42,7 +42,7 @@ def services(dotenv=DOTENV):
 
 def test_each_documented_setting_reaches_every_process():
     documented = set()
-    table = (ROOT / "docs/operating.md").read_text().partition("## Settings")[2].partition("\n## ")[0]
+    table = (ROOT / "docs/operate/settings.md").read_text()
     for cell in re.findall(r"^\| (`.*?) \|", table, re.MULTILINE):
         documented.update(re.findall(r"`(\w+)`", cell))
     source = "".join(map(Path.read_text, ROOT.glob("geoshield_site/settings/*.py")))

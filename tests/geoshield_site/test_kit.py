@@ -1,4 +1,4 @@
-"""/kit and /manual."""
+"""/kit, and the agent protocol in /docs."""
 
 import html
 import io
@@ -13,9 +13,8 @@ import pytest
 from packaging.requirements import Requirement
 
 from geoshield import __version__
-from geoshield_site import manual
 from tests.harness.laptop import Laptop, new_round
-from tests.harness.processes import BIN, ROOT
+from tests.harness.processes import BIN
 
 
 def copyable(page):
@@ -60,28 +59,6 @@ def test_the_landing_pages_commands_put_a_team_on_the_board_from_a_new_venv(site
         assert (status, "submit" in output, "manage" in output) == (0, True, False), output
         assert "only the team's kit" in laptop.run("up", **kit)[1]
     assert not list(venv.glob("lib/*/site-packages/django"))
-
-
-def test_the_manual_has_every_page_and_no_broken_link_or_picture(client, db):
-    docs = ROOT / "docs"
-    assert set(manual.pages()) == {"", *(str(path.relative_to(docs))[:-3] for path in docs.rglob("*.md"))}
-    texts = {page.url: client.get(page.url).text for page in manual.pages().values()}
-    for page in manual.pages().values():
-        for link in re.findall(r'href="((?:/manual|#)[^"]*)"', page.html):
-            path, _, anchor = link.partition("#")
-            assert not anchor or f'id="{anchor}"' in texts[path or page.url], (page.name, link)
-            assert (path or page.url) in texts, (page.name, link)
-    pictures = re.findall(r'<img src="(/manual[^"]*)"', "".join(texts.values()))
-    assert pictures
-    assert {client.get(picture)["Content-Type"].split("/")[0] for picture in pictures} == {"image"}
-    assert 'href="LICENSE"' not in texts["/manual"]
-
-
-@pytest.mark.parametrize(
-    "path", ["nothing", "../pyproject.toml", "images/../../LICENSE", "images", "%00.png"]
-)
-def test_the_manual_serves_nothing_else(client, db, path):
-    assert client.get(f"/manual/{path}").status_code == 404
 
 
 def test_hello_and_act_are_in_the_api_docs(client, db):

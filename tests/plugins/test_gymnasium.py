@@ -32,7 +32,7 @@ class EverySpace(gymnasium.Env):
 
 
 def test_the_manuals_example_keeps_the_contract():
-    section = (ROOT / "docs/plugins.md").read_text().partition("## A Gymnasium environment")[2]
+    section = (ROOT / "docs/environments/plugins.md").read_text().partition("## A Gymnasium environment")[2]
     names = {}
     exec(section.partition("```python")[2].partition("```")[0], names)
     check_engine(names["ENGINE"])

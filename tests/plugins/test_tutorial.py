@@ -1,4 +1,4 @@
-"""docs/tutorial.md, block by block, in a Python environment of its own with the real pip."""
+"""docs/environments/tutorial.md, block by block, in a Python environment of its own with the real pip."""
 
 import re
 import sys
@@ -37,7 +37,7 @@ def test_from_new_env_to_a_ranked_round():
     with Site(migrate=False) as site, ExitStack() as stack:
         make_venv(site)
         engine, printed, old = site.folder / "lantern/geoshield_lantern/__init__.py", "", None
-        for prose, language, text in BLOCK.findall((ROOT / "docs/tutorial.md").read_text()):
+        for prose, language, text in BLOCK.findall((ROOT / "docs/environments/tutorial.md").read_text()):
             if text == "make run\n":
                 assert "geoshield up --demo" in (ROOT / "Makefile").read_text()
                 up = stack.enter_context(Up(site.folder, site.env, "--demo"))

@@ -109,7 +109,7 @@ def _read_verified(name: str) -> bytes:
     if path is None or not path.is_file():
         raise EngineError(
             f"triage-v2 needs word embeddings for tasks 3 and 4: pip install {REQUIREMENT} "
-            "(docs/triage-v2.md has another way, where that has no wheel)"
+            "(docs/environments/triage-v2.md has another way, where that has no wheel)"
         )
     data = path.read_bytes()
     if hashlib.sha256(data).hexdigest() != _SHA256[name]:

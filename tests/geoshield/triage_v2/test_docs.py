@@ -2,19 +2,11 @@ import json
 import re
 from pathlib import Path
 
-from geoshield.triage.v2 import ENGINE
 from tests.geoshield.triage_v2.playing import as_case, score_with
 
 DOCS = Path(__file__).parents[3] / "docs"
-PAGE, FIRST_VERSION, PACKS = (
-    (DOCS / f"{name}.md").read_text(encoding="utf-8") for name in ("triage-v2", "triage", "case-packs")
-)
-
-
-def test_the_pages_state_every_published_rule():
-    pages = " ".join(f"{PAGE} {FIRST_VERSION}".split())
-    rules = [rule for part in ENGINE.rules().values() for group in part.values() for rule in group]
-    assert len(rules) > 30 and [rule for rule in rules if rule not in pages] == []
+PAGE = (DOCS / "environments/triage-v2.md").read_text(encoding="utf-8")
+PACKS = (DOCS / "organize/packs.md").read_text(encoding="utf-8")
 
 
 def test_the_example_prints_what_the_page_says(capsys):

@@ -22,7 +22,8 @@ export const summary = (sent) => JSON.stringify(sent);
 /**
  * The inputs of one episode; the arguments are its task, and its environment's rules and action schema.
  * `update` gets each observation, and `read` gets the button that was pressed and returns the action.
- * What the inputs hold is kept as a draft. Other state is kept if it lives in a hidden input: see docs/dashboard.md.
+ * What the inputs hold is kept as a draft. Other state is kept if it lives in a hidden input:
+ * see docs/environments/plugins.md.
  */
 export function controls(task, rules, schema) {
   const form = schemaForm(schema);
