@@ -55,6 +55,10 @@ def site_environment(listener: socket) -> dict[str, str]:
     """
     given = {name: value for name, value in os.environ.items() if value.strip()}
     given["GEOSHIELD_DATA_DIR"] = str(data_path())
+    # The children start in another folder, and must still find the operator's settings module or plug-in.
+    if "PYTHONPATH" in given:
+        folders = filter(None, given["PYTHONPATH"].split(os.pathsep))
+        given["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, folders))
     if "SITE_URL" in given or not ip_address(listener.getsockname()[0]).is_loopback:
         return given
     local = {"GEOSHIELD_AGENT_NETWORKS": "127.0.0.0/8,::1/128", "GEOSHIELD_RATE_LIMIT": "off"}
