@@ -11,10 +11,11 @@ import os
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import groupby, islice
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from itertools import count, groupby, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.apps.registry import Apps
 from django.conf import settings
@@ -38,9 +39,21 @@ _FILLED_BY_MIGRATE = ("auth.permission", "contenttypes.contenttype")
 _Migration = tuple[str, str]
 
 
+class Written(NamedTuple):
+    rows: int
+    earlier: Path | None
+    """Where the backup that had the same name is now."""
+
+
 @no_time_limits()
-def write_backup(path: Path) -> int:
-    """Write a backup atomically, and return its number of rows. The site may keep running."""
+def write_backup(path: Path) -> Written:
+    """Write a backup to `path`. The site may keep running.
+
+    The file appears only once it is whole, and no file is ever overwritten: an earlier backup at `path` gets
+    its date added to its name, and anything else there is refused.
+    """
+    if os.path.lexists(path) and not _is_backup(path):
+        raise GeoShieldError(f"{path} exists and is not a GeoShield backup; choose another name")
     executor = MigrationExecutor(connection)
     applied = sorted(executor.loader.applied_migrations)
     if not applied:
@@ -52,16 +65,61 @@ def write_backup(path: Path) -> int:
         "migrations": applied,
         "secret_key_check": _key_check(settings.SECRET_KEY),
     }
+    try:
+        with tempfile.TemporaryDirectory(prefix=".unfinished-backup-", dir=path.parent) as folder:
+            draft = Path(folder, path.name)
+            draft.touch(mode=0o600)
+            rows = _write_tables(draft, header, _models_at(executor, applied))
+            _flush(draft)
+            earlier = _set_aside(path)
+            draft.replace(path)
+    except OSError as error:
+        raise GeoShieldError(f"cannot write {path}: {error.strerror}") from None
+    return Written(rows, earlier)
+
+
+def _write_tables(path: Path, header: Json, apps: Apps) -> int:
     rows = 0
-    with _new_file(path) as draft, gzip.open(draft, "wt", encoding="ascii") as file, _one_moment():
+    with gzip.open(path, "wt", encoding="ascii") as file, _one_moment():
         print(json.dumps(header), file=file)
-        for model in _tables(_models_at(executor, applied)):
+        for model in _tables(apps):
             fields = _columns(model)
             print(json.dumps({"table": model._meta.label_lower, "fields": list(fields)}), file=file)
             for row in model._base_manager.order_by("pk").iterator(_BATCH):
                 print(json.dumps([_written(field, row) for field in fields.values()]), file=file)
                 rows += 1
     return rows
+
+
+def _is_backup(path: Path) -> bool:
+    """Whether the file starts as a backup does. An empty one, as `mktemp` leaves, counts too."""
+    start = json.dumps({"format": FORMAT}).removesuffix("}").encode()
+    if not path.is_file():
+        return False
+    try:
+        with gzip.open(path) as file:
+            return file.read(len(start)) in (start, b"")
+    except (OSError, EOFError, zlib.error):
+        return False
+
+
+def _set_aside(path: Path) -> Path | None:
+    """Rename the backup at `path`, if there is one, after the time at which it was written."""
+    if not path.exists() or not path.stat().st_size:
+        return None
+    written = f"{datetime.fromtimestamp(path.stat().st_mtime, UTC):%Y%m%d-%H%M%S}"
+    for number in count(1):
+        earlier = path.with_name(f"{path.name}.{written}{f'-{number}' * (number > 1)}")
+        # Creating the file claims its name, also against another backup that ends at this moment.
+        with suppress(FileExistsError):
+            earlier.touch(mode=0o600, exist_ok=False)
+            break
+    return path.replace(earlier)
+
+
+def _flush(path: Path) -> None:
+    with path.open("rb") as written:
+        os.fsync(written.fileno())
 
 
 @no_time_limits()
@@ -136,20 +194,6 @@ def _read(path: Path) -> Iterator[Any]:
             yield from map(json.loads, file)
     except (OSError, EOFError, ValueError, zlib.error) as error:
         raise GeoShieldError(f"cannot read {path} as a backup, and nothing was restored: {error}") from None
-
-
-@contextmanager
-def _new_file(path: Path) -> Iterator[Path]:
-    try:
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            draft = Path(folder, path.name)
-            draft.touch(mode=0o600)
-            yield draft
-            with draft.open("rb") as written:
-                os.fsync(written.fileno())
-            draft.replace(path)
-    except OSError as error:
-        raise GeoShieldError(f"cannot write {path}: {error.strerror}") from None
 
 
 @contextmanager

@@ -1,10 +1,16 @@
 """A site is backed up while it runs, and restored as a new one: on PostgreSQL, with servers."""
 
+import errno
 import gzip
+import io
 import json
+import os
 
 import pytest
+from django.core.management import call_command
 
+from geoshield import GeoShieldError
+from tests.factories import make_team
 from tests.harness.processes import wait_for
 from tests.harness.site import Site, ended
 
@@ -90,3 +96,27 @@ def test_a_bad_file_restores_nothing_and_can_be_tried_again(old):
 def test_a_site_in_use_is_not_overwritten(old):
     done = old.run("geoshield", "manage", "restore", old.backup)
     assert (done.returncode, "in use" in done.stderr) == (1, True)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_no_backup_costs_an_earlier_one_or_any_other_file(tmp_path, monkeypatch):
+    path, contents = tmp_path / "site.backup", set()
+    for _ in range(3):
+        make_team()
+        call_command("backup", path, stdout=(output := io.StringIO()))
+        contents.add(path.read_bytes())
+        os.utime(path, (0, 0))
+    assert f"is kept as {path}.19700101-000000-2." in output.getvalue()
+
+    def disk_full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(GeoShieldError, match="No space left"):
+        patch.setattr(os, "fsync", disk_full)
+        call_command("backup", path)
+    assert path.exists() and sorted(file.read_bytes() for file in tmp_path.iterdir()) == sorted(contents)
+
+    path.write_text("notes")
+    with pytest.raises(GeoShieldError, match="not a GeoShield backup"):
+        call_command("backup", path)
+    assert path.read_text() == "notes"

@@ -14,7 +14,9 @@ class Command(BaseCommand):
         parser.add_argument("file", type=Path)
 
     def handle(self, *args: Any, file: Path, **options: Any) -> None:
-        rows = write_backup(file)
+        rows, earlier = write_backup(file)
+        if earlier:
+            self.stdout.write(f"The earlier {file} is kept as {earlier}.")
         self.stdout.write(
             f"Wrote {rows:,} rows to {file}. It holds the rounds' secret keys: keep it private."
         )
