@@ -1,8 +1,11 @@
 """Accounts that the operator makes from the command line."""
 
 import secrets
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from allauth.socialaccount.models import SocialAccount
+from django.contrib.auth.hashers import make_password
 from django.db import transaction
 
 from accounts.models import Team, User
@@ -13,43 +16,66 @@ from accounts.tokens import revoke_all_tokens
 from geoshield.errors import RequestError
 
 
-@transaction.atomic
+class Login(NamedTuple):
+    user: User
+    password: str | None
+    """None where the account keeps the password that it had."""
+
+
+class _Applicant(NamedTuple):
+    """An address with a new password, hashed already.
+
+    Hashing takes seconds on a busy machine, so it must be over before a transaction opens: PostgreSQL ends
+    one that idles, and on SQLite everyone else would wait.
+    """
+
+    address: str
+    password: str
+    hashed: str
+
+
 def add_organizer(email: str) -> str | None:
     """Create or promote an organizer. Returns a new password, or None where the account keeps its own."""
-    user, password = _vouch_for(email)
-    if not (user.is_staff and user.is_superuser):
-        user.is_staff = user.is_superuser = True
-        user.save(update_fields=["is_staff", "is_superuser"])
-        organizer_acted.send(User, actor=None, action="add_organizer", subject=user, details={})
+    applicant = _applicant(clean_address(email))
+    with transaction.atomic():
+        user, password = _vouch_for(applicant)
+        if not (user.is_staff and user.is_superuser):
+            user.is_staff = user.is_superuser = True
+            user.save(update_fields=["is_staff", "is_superuser"])
+            organizer_acted.send(User, actor=None, action="add_organizer", subject=user, details={})
     return password
 
 
-@transaction.atomic
 def add_team(name: str, email: str) -> tuple[Team, User, str | None]:
-    """Create a team. Returns it, its captain, and the captain's password if that is new."""
-    captain, password = _vouch_for(email)
-    team = create_team(name, captain)
-    details = {"name": team.name, "captain": captain}
-    organizer_acted.send(Team, actor=None, action="add_team", subject=team.slug, details=details)
-    return team, captain, password
+    """Create a team of one. Returns it, its captain, and the captain's password if that is new."""
+    team, [captain] = add_team_of(name, [email])
+    return team, *captain
 
 
-@transaction.atomic
-def add_member(team: Team, email: str) -> tuple[User, str | None]:
-    """Add a person to a team that `add_team` has just made. Returns them, and their password if it is new."""
-    member, password = _vouch_for(email)
-    check_room(team)
-    enrol(member, team)
-    organizer_acted.send(User, actor=None, action="add_member", subject=member, details={"team": team})
-    return member, password
+def add_team_of(name: str, emails: Sequence[str]) -> tuple[Team, list[Login]]:
+    """Create a team with all of its members, or nothing. The first address is the captain's."""
+    first, *others = map(_applicant, dict.fromkeys(map(clean_address, emails)))
+    with transaction.atomic():
+        logins = [captain := _vouch_for(first)]
+        team = create_team(name, captain.user)
+        details = {"name": team.name, "captain": captain.user}
+        organizer_acted.send(Team, actor=None, action="add_team", subject=team, details=details)
+        for applicant in others:
+            logins.append(member := _vouch_for(applicant))
+            check_room(team)
+            enrol(member.user, team)
+            organizer_acted.send(
+                User, actor=None, action="add_member", subject=member.user, details={"team": team}
+            )
+    return team, logins
 
 
-def reclaim(user: User, password: str | None = None) -> None:
+def reclaim(user: User, hashed_password: str | None = None) -> None:
     """Give an account with an unconfirmed address to the address's owner.
 
     Anyone may have signed up with it, so every way in is closed: password, sessions, tokens and identities.
     """
-    user.set_password(password)
+    user.password = hashed_password or make_password(None)
     user.last_login = None
     user.save(update_fields=["password", "last_login"])
     user.confirm_address()
@@ -57,15 +83,18 @@ def reclaim(user: User, password: str | None = None) -> None:
     SocialAccount.objects.filter(user=user).delete()
 
 
-def _vouch_for(email: str) -> tuple[User, str | None]:
-    address = clean_address(email)
+def _applicant(address: str) -> _Applicant:
     password = secrets.token_hex(10)
-    user = User.objects.filter(email=address).first()
-    if user is None:
-        return User.objects.create_user(address, password), password
+    return _Applicant(address, password, make_password(password))
+
+
+def _vouch_for(applicant: _Applicant) -> Login:
+    """Return the address's account, confirmed. It gets the new password unless it was confirmed before."""
+    address = applicant.address
+    user, created = User.objects.get_or_create(email=address)
     if not user.is_active:
         raise RequestError(f"the account {address} is deactivated; an organizer can activate it at /admin/")
-    if user.has_confirmed(address):
-        return user, None
-    reclaim(user, password)
-    return user, password
+    if not created and user.has_confirmed(address):
+        return Login(user, None)
+    reclaim(user, applicant.hashed)
+    return Login(user, applicant.password)

@@ -13,7 +13,7 @@ from django.test import Client
 from accounts.invitations import invite
 from accounts.membership import move_member
 from accounts.models import Team, User
-from accounts.organizers import add_member, add_organizer, add_team
+from accounts.organizers import add_organizer, add_team_of
 from accounts.rosters import lock_roster
 from geoshield.bundle.verification import verify
 from leaderboard import baselines
@@ -167,9 +167,8 @@ def test_erasing_may_and_max_shows_the_month_and_the_other_team_and_leaves_them_
 
 
 def test_no_action_on_a_person_spells_them_in_the_log(organizer):
-    team, captain, _ = add_team("Owls", "zelda@example.org")
+    team, [(captain, _), (member, _)] = add_team_of("Owls", ["zelda@example.org", "zelda2@example.org"])
     add_organizer(captain.email)
-    member, _ = add_member(team, "zelda2@example.org")
     organizer.get(f"/organize/people/{member.pk}/data")
     organizer.post("/admin/accounts/user/", {"action": "appoint_captain", "_selected_action": [member.pk]})
     load_roster(read_roster(b"email,team\nzelda2@example.org,Kites"), None, captain, "")
@@ -198,7 +197,7 @@ def test_a_team_named_after_the_person_is_renamed():
 
 def test_a_person_downloads_and_deletes_their_own_data():
     team = make_team("Owls")
-    heir, _ = add_member(team, "heir@example.org")
+    heir = make_user(team=team)
     finish(make_round("final", kind="final"), team, 0.5, submitted_by=team.captain)
     client = signed_in(team.captain)
     data = json.loads(client.get("/accounts/data/download").content)

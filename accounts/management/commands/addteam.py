@@ -1,11 +1,9 @@
 from typing import Any
 
 from django.core.management import CommandParser
-from django.db import transaction
 
 from accounts.management.base import OrganizerCommand
-from accounts.names import clean_address
-from accounts.organizers import add_member, add_team
+from accounts.organizers import add_team_of
 from accounts.tokens import issue_token
 
 
@@ -23,14 +21,11 @@ class Command(OrganizerCommand):
 
     def handle(self, *args: Any, name: str, email: str | list[str], **options: Any) -> None:
         # `call_command("addteam", email="…")` passes one address as it is.
-        first, *others = dict.fromkeys(map(clean_address, [email] if isinstance(email, str) else email))
-        with transaction.atomic():
-            team, captain, password = add_team(name, first)
-            members = [(captain, password), *(add_member(team, address) for address in others)]
-            token = issue_token(captain, "addteam")
+        team, members = add_team_of(name, [email] if isinstance(email, str) else email)
         self.stdout.write(f"Created the team {team.name}")
         self.stdout.write(f"  Slug:     {team.slug}")
         for member, password in members:
             self.print_login("team", member.email, password)
+        token = issue_token(members[0].user, "addteam")
         self.stdout.write("API token, shown this once:")
         self.stdout.write(token)

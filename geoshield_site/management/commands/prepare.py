@@ -3,7 +3,7 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management import call_command
-from django.db import connection, transaction
+from django.db import connection
 
 from accounts.management.base import OrganizerCommand
 from geoshield_site.database.sqlite3.integrity import require_intact
@@ -24,12 +24,10 @@ class Command(OrganizerCommand):
         if connection.vendor == "sqlite":
             require_intact(Path(connection.settings_dict["NAME"]), every_page=True)
         call_command("migrate", verbosity=0)
-        # One transaction, so that no failure leaves an organizer whose password was never shown.
-        with transaction.atomic():
-            ensure_practice_round()
-            password = ensure_organizer()
-            sample = sample_team() if demo else None
-        if password:
+        ensure_practice_round()
+        sample = sample_team() if demo else None
+        # Shown at once, so that no later failure leaves an organizer whose password nobody saw.
+        if password := ensure_organizer():
             self.stdout.write("The organizer's login, shown this once:")
             self.print_login("organize", ORGANIZER, password)
         if sample:
