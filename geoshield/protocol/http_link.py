@@ -13,14 +13,13 @@ from standardwebhooks import Webhook
 from geoshield import __version__
 from geoshield.parsing import label, shown
 from geoshield.protocol.causes import Cause, EndpointError
-from geoshield.protocol.deadlines import Deadlines
+from geoshield.protocol.deadlines import Deadline, DeadlineClock
 from geoshield.protocol.endpoints import Endpoint
 from geoshield.protocol.latency import Latency
-from geoshield.protocol.link import RETRY_PAUSES, AgentLink, Retries
+from geoshield.protocol.link import RETRY_PAUSES, AgentLink, Tries, too_late
 from geoshield.protocol.replies import action_in, blame, read_reply
 
 _HELLO = b'{"type":"hello"}'
-_PAUSES = RETRY_PAUSES
 
 
 class HttpLink(AgentLink):
@@ -38,12 +37,13 @@ class HttpLink(AgentLink):
         self._signer = Webhook(endpoint.secret) if endpoint.secret else None
 
     async def __aenter__(self) -> Self:
-        self._deadlines = Deadlines(self.reply_seconds)
+        self._clock = DeadlineClock(self.reply_seconds)
+        self._keeping_time = self._clock.run()
         self._pooled, self._unpooled = self._session(force_close=False), self._session(force_close=True)
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        self._deadlines.close()
+        self._keeping_time.cancel()
         await self._pooled.close()
         await self._unpooled.close()
 
@@ -53,25 +53,39 @@ class HttpLink(AgentLink):
 
     async def probe(self, team: str | None, seconds: float) -> None:
         """Say `hello` once, on a new connection, and raise `EndpointError` unless it is answered rightly."""
-        _named_team(await self._post(self._unpooled, _message_id(), _HELLO, seconds, quote=False), team)
+        deadline = self._clock.deadline(seconds)
+        _named_team(await self._post(self._unpooled, _message_id(), _HELLO, deadline, quote=False), team)
 
     async def act(self, body: bytes) -> Any:
         """Return the action that the endpoint chooses, given an `act` request as JSON."""
-        message_id = _message_id()
-        try:
-            reply = await self._timed_post(self._pooled, message_id, body)
-        except EndpointError as error:
-            reply = await self._retry(message_id, body, error)
-        return action_in(reply)
+        message_id, tries = _message_id(), Tries(self._clock, self.reply_seconds)
+        session = self._pooled
+        while True:
+            started = time.monotonic()
+            try:
+                reply = await self._post(session, message_id, body, tries.deadline, quote=True)
+            except EndpointError as error:
+                # A pooled connection that was closed just as it was used costs neither a try nor a pause.
+                if session is self._pooled and error.cause is Cause.DISCONNECTED:
+                    may_retry = await tries.after(0)
+                else:
+                    may_retry = error.transient and await tries.again(error.retry_after)
+                if not may_retry:
+                    raise
+                # The endpoint may have closed every pooled connection, so a retry opens a new one.
+                session = self._unpooled
+            else:
+                self.latency.add(time.monotonic() - started)
+                return action_in(reply)
 
     async def _wake(self, seconds: float) -> Any:
         started, message_id = time.monotonic(), _message_id()
-        pause = _PAUSES[0]
+        pause = RETRY_PAUSES[0]
         while True:
-            left = max(1.0, started + seconds - time.monotonic())
+            deadline = self._clock.deadline(max(1.0, started + seconds - time.monotonic()))
             try:
                 # What an address answers is quoted to nobody until it has proved to be the team's own.
-                return await self._post(self._pooled, message_id, _HELLO, left, quote=False)
+                return await self._post(self._pooled, message_id, _HELLO, deadline, quote=False)
             except EndpointError as error:
                 pause = max(pause, error.retry_after or 0)
                 if time.monotonic() - started + pause > seconds * _patience(error):
@@ -79,31 +93,13 @@ class HttpLink(AgentLink):
             await asyncio.sleep(pause)
             pause = min(2 * pause, 2.0)
 
-    async def _retry(self, message_id: str, body: bytes, error: EndpointError) -> Any:
-        """Retry a failed call on a new connection, since the endpoint may have closed every pooled one."""
-        # A pooled connection that was closed just as it was used costs neither a try nor a pause.
-        retries = Retries([0.0, *_PAUSES] if error.cause is Cause.DISCONNECTED else _PAUSES)
-        while error.transient and (pause := retries.next_pause(error.retry_after)) is not None:
-            await asyncio.sleep(pause)
-            try:
-                return await self._timed_post(self._unpooled, message_id, body)
-            except EndpointError as again:
-                error = again
-        raise error
-
-    async def _timed_post(self, session: aiohttp.ClientSession, message_id: str, body: bytes) -> Any:
-        started = time.monotonic()
-        reply = await self._post(session, message_id, body, self.reply_seconds, quote=True)
-        self.latency.add(time.monotonic() - started)
-        return reply
-
     async def _post(
-        self, session: aiohttp.ClientSession, message_id: str, body: bytes, seconds: float, quote: bool
+        self, session: aiohttp.ClientSession, message_id: str, body: bytes, deadline: Deadline, quote: bool
     ) -> Any:
         try:
-            return await self._deadlines.within(seconds, self._exchange(session, message_id, body, quote))
+            return await self._clock.within(deadline, self._exchange(session, message_id, body, quote))
         except TimeoutError:
-            raise EndpointError(Cause.TIMEOUT, f"no whole reply came within {seconds:.3g} s") from None
+            raise too_late(deadline) from None
         except (aiohttp.ClientError, HttpProcessingError, OSError, UnicodeError) as error:
             raise blame(error) from None
 

@@ -7,8 +7,8 @@ from typing import Any
 import aiohttp
 
 from geoshield.protocol.causes import Cause, EndpointError
+from geoshield.protocol.deadlines import Grace
 from geoshield.protocol.endpoints import Endpoint
-from geoshield.protocol.grace import Grace
 from geoshield.protocol.http_link import HttpLink
 from geoshield.protocol.latency import Latency
 

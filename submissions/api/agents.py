@@ -1,8 +1,10 @@
 """The API's views of a team's agents."""
 
+from django.core.cache.backends.locmem import LocMemCache
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.throttling import UserRateThrottle
 
 from accounts.access import team_of, user_of
 from geoshield.protocol.frames import SUBPROTOCOL
@@ -98,8 +100,18 @@ class AgentCheck(TeamView[Agent]):
         return self.answer_with(accepting.start_check(user_of(request), agent, tasks, key), 202)
 
 
+class HandshakeThrottle(UserRateThrottle):
+    """Counts a member's handshakes apart from other requests, so that training cannot lock out a kit."""
+
+    cache = LocMemCache("handshakes", {})
+    scope = "handshakes"
+    rate = "300/minute"
+
+
 @extend_schema(tags=["agents"])
 class AgentSocketView(TeamView[Agent]):
+    throttle_classes = [HandshakeThrottle]
+
     @extend_schema(operation_id="connect_agent", responses={426: ConflictSerializer})
     def get(self, request: Request, id: int) -> Response:
         """The WebSocket of an agent that connects outward. /manual/compete/protocol describes its frames."""

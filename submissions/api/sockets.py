@@ -14,10 +14,10 @@ from rest_framework.exceptions import APIException, NotFound, Throttled
 
 from accounts.models import Token
 from environment.asgi import Receive, Scope, Send
-from environment.asgi.threads import in_thread, in_thread_for
 from environment.errors import DATABASE_DOWN
 from geoshield.protocol.frames import PING_SECONDS, SUBPROTOCOL, encode_frame
 from geoshield.wire import Json
+from submissions import database
 from submissions.api.agents import AgentSocketView, own_agent
 from submissions.links.socket import connections
 from submissions.links.socket.agent_socket import AgentSocket
@@ -26,8 +26,6 @@ from submissions.links.socket.connections import Admission, ClosingError, Reason
 
 AGENT_SOCKET_PATH = re.compile(r"/api/v1/agents/([0-9]{1,18})/connect")
 
-_THREADS = "agent sockets"
-"""The review has threads of its own, so that a crowd of handshakes or trainers cannot delay it."""
 _REVIEW_SECONDS = 2.5
 _LAST_WORD_SECONDS = 2
 _POLICY_VIOLATION = 1008
@@ -35,6 +33,10 @@ _TRY_LATER = 1013
 _MAX_INSTANCE_CHARS = 64
 
 logger = logging.getLogger(__name__)
+
+# A kit that reconnects is spending its run's grace, so it waits behind neither practice nor pages.
+# The review has other threads again, so that a crowd of handshakes cannot make this process look dead.
+_handshakes = database.Threads("handshakes", 2)
 
 
 class AgentSockets:
@@ -53,7 +55,7 @@ class AgentSockets:
         for task in self._tasks:
             task.cancel()
         with suppress(Error, TimeoutError):
-            stopped = in_thread_for(_THREADS, connections.report_stopped, self._bus.address)
+            stopped = database.call(connections.report_stopped, self._bus.address)
             await asyncio.wait_for(stopped, _LAST_WORD_SECONDS)
         await self._bus.close()
 
@@ -72,7 +74,7 @@ class AgentSockets:
         if len(self._sockets) >= (cap := settings.GEOSHIELD_MAX_SOCKETS):
             raise ClosingError(Reason.TRY_LATER, f"this server holds its limit of {cap:,} agents")
         try:
-            admission, team, earlier = await in_thread(_admit, scope, agent_id, self._bus.address)
+            admission, team, earlier = await _handshakes.call(_admit, scope, agent_id, self._bus.address)
         except Error:
             raise ClosingError(Reason.TRY_LATER, DATABASE_DOWN) from None
         if earlier:
@@ -84,7 +86,7 @@ class AgentSockets:
         finally:
             del self._sockets[admission.key]
             self._closed_keys.add(admission.key)
-            in_thread(self._forget, {admission.key})
+            _handshakes.start(self._forget, {admission.key})
 
     def _from_bus(self, header: Json, body: bytes) -> None:
         socket = self._sockets.get(header["socket"])
@@ -119,12 +121,12 @@ class AgentSockets:
     async def _review(self) -> None:
         # Reads come first, so that a revoked token is cut off even while the database refuses writes.
         if admissions := [socket.admission for socket in self._sockets.values()]:
-            for key, why in (await in_thread_for(_THREADS, connections.to_close, admissions)).items():
+            for key, why in (await database.call(connections.to_close, admissions)).items():
                 if socket := self._sockets.get(key):
                     socket.close(why)
-        await in_thread_for(_THREADS, connections.report_alive, self._bus.address)
+        await database.call(connections.report_alive, self._bus.address)
         if self._closed_keys:
-            await in_thread_for(_THREADS, self._forget, set(self._closed_keys))
+            await database.call(self._forget, set(self._closed_keys))
 
     def _forget(self, keys: set[str]) -> None:
         """Delete the rows of closed sockets. If that fails, the next review tries again."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from geoshield.protocol.grace import Grace
+from geoshield.protocol.deadlines import Grace
 from geoshield.protocol.latency import Latency
 from geoshield.protocol.link import AgentLink
 from submissions.links.socket import connections

@@ -7,8 +7,8 @@ from aiohttp import AddrInfoType
 from django.conf import settings
 
 from geoshield.protocol.causes import ForbiddenAddressError
+from geoshield.protocol.deadlines import Grace
 from geoshield.protocol.endpoints import Endpoint
-from geoshield.protocol.grace import Grace
 from geoshield.protocol.latency import Latency
 from geoshield.protocol.link import AgentLink
 from geoshield.protocol.pausing import PausingLink

@@ -22,12 +22,12 @@ _TIME_TO_RECONNECT = SILENCE_SECONDS + 5
 
 class Listener(Protocol):
     def session_began(self) -> None:
-        """Whatever was sent before may be lost, and is to be sent again."""
+        """A new way to the agent is open. Calls that were sent before may be lost, so send them again."""
 
     def agent_sent(self, header: Json, body: bytes) -> None: ...
 
     def agent_silent(self, gone: bool) -> None:
-        """The platform works, and has nothing from the agent. It is `gone` if it has no socket."""
+        """The agent has not answered while the site itself is healthy. It is `gone` if it has no socket."""
 
     def platform_down(self) -> None: ...
 

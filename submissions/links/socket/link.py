@@ -10,13 +10,11 @@ from typing import Any, Self
 from django.conf import settings
 
 from geoshield.protocol.causes import Cause, EndpointError
-from geoshield.protocol.deadlines import tick_seconds
-from geoshield.protocol.grace import Grace
+from geoshield.protocol.deadlines import Deadline, DeadlineClock, Grace
 from geoshield.protocol.latency import Latency
-from geoshield.protocol.link import AgentLink, Retries
+from geoshield.protocol.link import AgentLink, Tries, too_late
 from geoshield.protocol.replies import action_in, parse_reply
 from geoshield.wire import Json
-from submissions.links.clock import ReplyClock
 from submissions.links.socket.channel import Channel
 from submissions.models import Submission
 
@@ -25,7 +23,8 @@ from submissions.models import Submission
 class _Call:
     body: bytes
     started: float
-    """On the `ReplyClock`."""
+    """When this try was sent, on the `DeadlineClock`."""
+    deadline: Deadline
     reply: asyncio.Future[bytes]
 
 
@@ -34,8 +33,7 @@ class SocketLink(AgentLink):
         super().__init__(submission.concurrency, submission.reply_seconds, latency)
         self._team = submission.team.slug
         self._resumed = submission.cases_sent
-        self._period = tick_seconds(self.reply_seconds)
-        self._clock = ReplyClock(grace, longest_gap=2 * self._period)
+        self._clock = DeadlineClock(self.reply_seconds, grace)
         self._channel = Channel(submission.agent_id, submission.pk, self)
         self._calls: dict[str, _Call] = {}
         self._longest_absence: float = settings.GEOSHIELD_RECONNECT_SECONDS
@@ -72,23 +70,27 @@ class SocketLink(AgentLink):
 
     async def act(self, body: bytes) -> Any:
         # Over HTTP an exception is a 500, which is retried; the same agent must get the same score here.
-        retries = Retries()
+        tries = Tries(self._clock, self.reply_seconds)
         while True:
             try:
-                return await self._call(body)
+                return await self._call(body, tries.deadline)
             except EndpointError as error:
-                if error.cause is not Cause.EXCEPTION or not (pause := retries.next_pause(error.retry_after)):
+                if error.cause is not Cause.EXCEPTION or not await tries.again(error.retry_after):
                     raise
-            await asyncio.sleep(pause)
 
-    async def _call(self, body: bytes) -> Any:
+    async def _call(self, body: bytes, deadline: Deadline) -> Any:
         if self._failure:
             raise self._failure
         call_id, reply = secrets.token_hex(12), asyncio.get_running_loop().create_future()
-        self._calls[call_id] = _Call(body, self._clock.estimate(), reply)
+        self._calls[call_id] = _Call(body, self._clock.reading(), deadline, reply)
         self._channel.send({"type": "act", "id": call_id}, body)
         try:
-            return action_in(parse_reply(await reply))
+            return action_in(parse_reply(await self._clock.within(deadline, reply)))
+        except TimeoutError:
+            if self._clock.away:
+                detail = "the agent was away past the deadline and the run's grace"
+                raise EndpointError(Cause.OFFLINE, detail) from None
+            raise too_late(deadline) from None
         finally:
             self._calls.pop(call_id, None)
 
@@ -99,27 +101,22 @@ class SocketLink(AgentLink):
             self._channel.send({"type": "act", "id": call_id}, call.body)
 
     def agent_sent(self, header: Json, body: bytes) -> None:
-        self._clock.agent_heard(in_play=bool(self._calls))
+        self._clock.agent_heard()
         self._platform_worked_at = time.monotonic()
         self._present_or_failed.set()
-        if header["type"] == "pong":
-            self._expire_calls()
-        elif (call := self._calls.get(header["id"])) is None:
+        call = None if header["type"] == "pong" else self._calls.get(header["id"])
+        if call is None or self._clock.has_passed(call.deadline):
             return
-        elif (seconds := self._clock.now - call.started) > self.reply_seconds:
-            self._expire_calls()
-        elif header["type"] == "error":
+        if header["type"] == "error":
             detail, wait = body.decode(errors="replace"), header.get("retry_after")
             self._settle(header["id"], EndpointError(Cause.EXCEPTION, detail, retry_after=wait))
         else:
-            self.latency.add(seconds)
+            self.latency.add(self._clock.now - call.started)
             self._settle(header["id"], body)
 
     def agent_silent(self, gone: bool) -> None:
-        self._clock.away |= gone
-        self._clock.agent_silent(in_play=bool(self._calls))
+        self._clock.agent_silent(gone)
         self._platform_worked_at = time.monotonic()
-        self._expire_calls()
         if self._clock.away_seconds > self._longest_absence:
             detail = f"the agent was not connected for {self._longest_absence:g} s"
             self._fail(EndpointError(Cause.OFFLINE, detail))
@@ -131,22 +128,12 @@ class SocketLink(AgentLink):
 
     async def _tick(self) -> None:
         while True:
-            await asyncio.sleep(self._period)
+            await asyncio.sleep(self._clock.period)
             self._channel.tick()
 
     def _task_ended(self, task: asyncio.Task[None]) -> None:
         if not task.cancelled() and isinstance(error := task.exception(), Exception):
             self._fail(error)
-
-    def _expire_calls(self) -> None:
-        for call_id, call in list(self._calls.items()):
-            if self._clock.now - call.started > self.reply_seconds:
-                self._settle(call_id, self._lateness())
-
-    def _lateness(self) -> EndpointError:
-        if self._clock.away:
-            return EndpointError(Cause.OFFLINE, "the agent was away past the deadline and the run's grace")
-        return EndpointError(Cause.TIMEOUT, f"no whole reply came within {self.reply_seconds:.3g} s")
 
     def _fail(self, error: Exception) -> None:
         self._failure = self._failure or error

@@ -14,7 +14,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from geoshield.protocol.causes import Cause, EndpointError
-from geoshield.protocol.grace import Grace
+from geoshield.protocol.deadlines import Grace
 from geoshield.protocol.latency import Latency
 from geoshield.protocol.playing import Attempt, play_all
 from submissions import database

@@ -12,6 +12,7 @@ from aiohttp import web
 from standardwebhooks import Webhook
 
 from geoshield.protocol import http_link as caller_module
+from geoshield.protocol import link
 from geoshield.protocol.causes import Cause, EndpointError
 from geoshield.protocol.endpoints import Endpoint
 from geoshield.protocol.http_link import HttpLink
@@ -26,7 +27,8 @@ REQUEST = '{"type": "act", "note": "é"}'.encode()
 
 @pytest.fixture
 def stub(monkeypatch):
-    monkeypatch.setattr(caller_module, "_PAUSES", (0.01, 0.02))
+    for module in (link, caller_module):
+        monkeypatch.setattr(module, "RETRY_PAUSES", (0.01, 0.02))
     monkeypatch.setattr("tests.submissions.stub.rules", lambda message: ACTION)
     with closing(Stub()) as stub:
         yield stub
@@ -151,6 +153,12 @@ def test_retry_after_is_honoured_and_the_message_is_the_same(stub, wait):
     assert call(stub.url, secret=SECRET) == ACTION
     assert time.monotonic() - started >= 0.5
     assert len({(headers["webhook-id"], body) for headers, body in stub.raw}) == 1
+
+
+def test_a_pause_that_the_agent_asks_for_buys_no_time_under_a_short_deadline(stub):
+    stub.act = first(1, always(status=503, headers={"Retry-After": "2"}))
+    assert failure(stub.url, reply_seconds=0.1).cause in (Cause.HTTP_ERROR, Cause.TIMEOUT)
+    assert len(stub.acts) <= 1
 
 
 def test_pooled_connections_that_the_endpoint_closes_are_no_failure(stub):

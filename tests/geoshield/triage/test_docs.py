@@ -20,8 +20,6 @@ def test_the_worked_episode_scores_as_stated():
 
 
 def test_the_example_pack_loads(tmp_path):
-    example = re.search(
-        r"```json(.*?)```", PACKS, re.DOTALL
-    )
+    example = re.search(r"```json(.*?)```", PACKS, re.DOTALL)
     (tmp_path / "cases.jsonl").write_text(example[1], encoding="utf-8")
     assert [case["id"] for case in read_pack(ENGINE, [tmp_path / "cases.jsonl"])] == ["gate-1", "orchard-4"]
