@@ -7,11 +7,13 @@ from pathlib import Path
 from geoshield import wire
 from geoshield.engine import Engine
 from geoshield.errors import FieldError, RequestError, TooLargeError
-from geoshield.parsing import shown, whole_number
+from geoshield.parsing import has_more_values, shown, whole_number
 from geoshield.wire import Json
 
 FORMAT_VERSION = 1
 MAX_PACK_BYTES = 50 * 1024 * 1024
+MAX_FILE_LINES = 2_000_000
+MAX_CASE_VALUES = 1_000_000
 
 
 def read_pack(engine: Engine, paths: Iterable[Path | str]) -> list[Json]:
@@ -43,6 +45,8 @@ def _lines(paths: list[Path]) -> Iterator[tuple[str, str]]:
         except UnicodeDecodeError as error:
             number = data.count(b"\n", 0, error.start) + 1
             raise RequestError(f"{path}, line {number}: not UTF-8; save the file as UTF-8") from None
+        if max(data.count(b"\n"), data.count(b"\r")) > MAX_FILE_LINES:
+            raise TooLargeError(f"{path}: the file has more than {MAX_FILE_LINES:,} lines")
         for number, line in enumerate(io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig"), start=1):
             if not line.isspace():
                 yield f"{path}, line {number}", line.strip()
@@ -64,6 +68,8 @@ def _contents(paths: list[Path]) -> list[tuple[Path, bytes]]:
 
 
 def _clean_case(engine: Engine, line: str) -> Json:
+    if has_more_values(line, MAX_CASE_VALUES):
+        raise TooLargeError(f"the case has more than {MAX_CASE_VALUES:,} JSON values")
     try:
         raw = wire.loads(line)
     except RequestError as error:

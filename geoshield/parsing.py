@@ -41,6 +41,23 @@ def label(value: object) -> str | None:
     return value.strip().lower() if isinstance(value, str) else None
 
 
+def has_more_values(json_text: str, limit: int) -> bool:
+    """Return whether a JSON text has more than `limit` values, without parsing it.
+
+    Parsed, a value of three characters takes some 80 bytes, so a limit on length alone allows gigabytes.
+    """
+    if len(json_text) <= limit:
+        return False
+    unescaped = json_text.replace("\\\\", "").replace('\\"', "")
+    # A value has at most two strings, its key and itself.
+    if unescaped.count('"') > 4 * limit:
+        return True
+    outside_strings = re.sub(r'"[^"]*"', "0", unescaped)
+    # Each value but the outermost follows a comma, or is the first in a list or object.
+    marks = sum(map(outside_strings.count, ",[{")) - sum(map(outside_strings.count, ("[]", "{}")))
+    return marks + 1 > limit
+
+
 def shown(value: object) -> str:
     """Return a short, printable form of `value` to quote in a message."""
     if isinstance(value, int) and value.bit_length() > 256:

@@ -16,8 +16,7 @@ from rounds.log import record
 from rounds.models import Round
 from rounds.roster.loading import check_roster, load_roster
 from rounds.roster.planning import Plan
-from rounds.roster.reading import Roster, read_roster
-from rounds.roster.sheets import MAX_FILE_BYTES
+from rounds.roster.reading import LIMITS, Roster, read_roster
 
 
 class LoadRoster(Act):
@@ -34,7 +33,7 @@ class LoadRoster(Act):
 
     @cached_property
     def roster(self) -> Roster:
-        return read_roster(self.cleaned_data["file"].read(MAX_FILE_BYTES + 1))
+        return read_roster(self.cleaned_data["file"].read(LIMITS.file_bytes + 1))
 
     def consequences(self) -> list[str]:
         with blame("file"), blame(self.cleaned_data["file"].name):

@@ -11,9 +11,14 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any
 
 from geoshield.errors import TooLargeError
+from geoshield.parsing import has_more_values
 from geoshield.wire import Json
 
 MAX_LINE_CHARS = 64 * 1024 * 1024
+# Room for an episode of 1,000 actions, each with the 2,000 values that a reply may have.
+MAX_LINE_VALUES = 2_100_000
+# A file that starts with more unreadable lines than this is something else, and is read no further.
+_MAX_DAMAGED_START = 100
 
 _spell = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
@@ -38,14 +43,20 @@ class Reader:
         self._digest = hashlib.sha256()
         self._last_number = 0
         self._damaged_since = 0
+        self._began = False
 
     def __iter__(self) -> Iterator[tuple[int, Json]]:
         while text := self._text.readline(MAX_LINE_CHARS + 1):
             self.line += 1
             if len(text) > MAX_LINE_CHARS:
                 raise TooLargeError(f"line {self.line} is over the limit of {MAX_LINE_CHARS // 2**20} MiB")
-            if text.strip() and (record := self._read(text.strip())) is not None:
+            if has_more_values(text, MAX_LINE_VALUES):
+                raise TooLargeError(f"line {self.line} has more than {MAX_LINE_VALUES:,} JSON values")
+            if (text := text.strip()) and (record := self._read(text)) is not None:
+                self._began = True
                 yield self.line, record
+            elif not self._began and self._damaged_since > _MAX_DAMAGED_START:
+                return
 
     def digest(self) -> str:
         """Read the rest of the file without reporting damage, and return the whole file's SHA-256."""

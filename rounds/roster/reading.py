@@ -5,16 +5,16 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import islice
 
 from accounts.models import MAX_PERSON_CHARS
 from accounts.names import clean_address, clean_name
 from geoshield.errors import FieldError, RequestError, TooLargeError
 from geoshield.parsing import shown
 from rounds import values
-from rounds.roster.sheets import MAX_ROWS, DateText, Row, Sheet, read_sheets
+from rounds.sheets import DateText, Limits, Row, Table, read_tables
 
-_HEADER_WITHIN_ROWS = 50
+MAX_PEOPLE = 10_000
+LIMITS = Limits(file_bytes=2 * 2**20, rows=50_000, cells=1_000_000, unpacked_bytes=50 * 2**20)
 # Headings without case, spaces or punctuation. Where a file has several for a column, the earliest wins.
 _HEADINGS = {
     "email": ("email", "emailaddress", "mail", "emails", "mailaddress", "studentemail"),
@@ -62,16 +62,17 @@ def blame_cell(row: int, column: str) -> Iterator[None]:
 
 def read_roster(data: bytes) -> Roster:
     """Raises `RequestError` at the first bad row. Rows are numbered as a spreadsheet numbers them."""
-    sheet, header_row, header = _find_header(read_sheets(data))
+    table = _only_table(data)
+    header_row, header = table.header_row, table.header
     columns = _columns(header_row, header)
     people: dict[str, Person] = {}
     ids: dict[str, Person] = {}
-    for number, cells in enumerate(sheet.rows, start=header_row + 1):
+    for number, cells in table.rows:
         read = {name: cells[at] for name, at in columns.items() if at < len(cells)}
         # A row may hold only its number or a note. One with an address in the wrong column is refused below.
         if cells == header or not (any(map(str.strip, read.values())) or "@" in "".join(cells)):
             continue
-        if not sheet.name and any(map(str.strip, cells[len(header) :])):
+        if not table.sheet and any(map(str.strip, cells[len(header) :])):
             problem = "the row has more cells than the header; put quotes around a cell with a comma in it"
             raise RowError(number, str(len(header) + 1), problem)
         person = _person(number, read)
@@ -81,8 +82,8 @@ def read_roster(data: bytes) -> Roster:
             )
         if person.id and (earlier := ids.setdefault(person.id, person)) != person:
             raise RowError(number, "id", f"{shown(person.id)} is also the id in row {earlier.row}")
-        if len(people) > MAX_ROWS:
-            raise TooLargeError(f"a roster has at most {MAX_ROWS:,} people")
+        if len(people) > MAX_PEOPLE:
+            raise TooLargeError(f"a roster has at most {MAX_PEOPLE:,} people")
     if not people:
         raise RequestError(f"lists nobody below its header in row {header_row}")
     ignored = [text.strip() for at, text in enumerate(header) if text.strip() and at not in columns.values()]
@@ -93,18 +94,14 @@ def _key(heading: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", heading).casefold())
 
 
-def _find_header(sheets: list[Sheet]) -> tuple[Sheet, int, Row]:
-    found = []
-    for sheet in sheets:
-        for number, cells in enumerate(islice(sheet.rows, _HEADER_WITHIN_ROWS), start=1):
-            if any(_key(cell) in _HEADINGS["email"] for cell in cells):
-                found.append((sheet, number, cells))
-                break
-    if not found:
+def _only_table(data: bytes) -> Table:
+    tables = read_tables(data, LIMITS, lambda cell: _key(cell) in _HEADINGS["email"])
+    if not tables:
         raise RequestError("has no column headed email; the header is like email,name,team,id")
-    if len(names := [sheet.name for sheet, _, _ in found if sheet.name]) > 1:
-        raise RequestError(f"the sheets {' and '.join(map(shown, names))} all list addresses; keep only one")
-    return max(found, key=lambda each: len(each[2]))
+    if len(tables) > 1:
+        names = " and ".join(shown(table.sheet) for table in tables)
+        raise RequestError(f"the sheets {names} all list addresses; keep only one")
+    return tables[0]
 
 
 def _columns(row: int, header: Row) -> dict[str, int]:

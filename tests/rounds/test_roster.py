@@ -79,8 +79,16 @@ def state():
             ],
             formats={"E4": "000"},
         ),
+        b'Owls, email, 2027\n\n"No, really";"Email";Name;Team;Id\n1;ida@example.org;Ida Sample;Owls;007',
+        workbook(
+            [
+                ["No", "Email", "Name", "ID", *[None] * 300, "Team"],
+                *([number] for number in range(20_001)),
+                [0, "ida@example.org", "Ida Sample", "007", *[None] * 300, "Owls"],
+            ]
+        ),
     ],
-    ids=["plain", "semicolons", "tabs", "pasted twice", "xlsx"],
+    ids=["plain", "semicolons", "tabs", "pasted twice", "xlsx", "a title with commas", "far down and right"],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(content):
     [person] = read_roster(content).people
@@ -111,6 +119,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(content):
         (workbook([["email", "team"], ["a@example.org", date(2027, 2, 1)]]), "row 2, column team: .* date"),
         (workbook(*[[["email"], ["a@example.org"]]] * 2), "all list addresses"),
         (workbook([["email"]])[:500], "not a readable xlsx"),
+        (b"email\n" + b"\n" * 50_000 + b"a@example.org", "row 50,002 is not empty"),
         (b"\xd0\xcf\x11\xe0", "is an .xls file"),
         (b"x" * (2**21 + 1), "at most 2 MiB"),
     ],

@@ -11,8 +11,7 @@ from geoshield.errors import RequestError
 from rounds.access import round_named
 from rounds.definition import blame
 from rounds.roster.loading import check_roster, links_csv, load_roster
-from rounds.roster.reading import Roster, read_roster
-from rounds.roster.sheets import MAX_FILE_BYTES
+from rounds.roster.reading import LIMITS, Roster, read_roster
 
 # Where `geoshield up` listens unless it is told otherwise.
 _DEFAULT_ORIGIN = "http://127.0.0.1:7860"
@@ -60,6 +59,6 @@ class Command(OrganizerCommand):
 def _read(path: Path) -> Roster:
     try:
         with path.open("rb") as file:
-            return read_roster(file.read(MAX_FILE_BYTES + 1))
+            return read_roster(file.read(LIMITS.file_bytes + 1))
     except OSError as error:
         raise RequestError(f"cannot be read: {error.strerror}") from None
