@@ -15,7 +15,7 @@ _SCALES = {"fire_progress": 10, "patient_progress": 3, "report_age": 3}
 
 
 class CrisisForm(NumericForm):
-    """An action has three entries a zone: fire units, ambulances and police."""
+    """Crisis as arrays. An action has three entries a zone: fire units, ambulances and police."""
 
     def __init__(self, task_id: int) -> None:
         setup = SETUPS[task_id]
@@ -42,7 +42,7 @@ class CrisisForm(NumericForm):
         return np.clip(np.array(values, dtype=np.float32), 0, 1)
 
     def decode(self, choice: list[int], observation: Json) -> Json:
-        """Zones are served in order while idle units last."""
+        """Turn the array into an action, serving the zones in order while idle units last."""
         idle = [observation["idle_resources"][name] for name in UNIT_NAMES]
         orders = {}
         for zone, name in enumerate(self._zones):

@@ -22,14 +22,14 @@ Env = gymnasium.Env[Any, Any]
 @dataclass(frozen=True, kw_only=True)
 class GymnasiumTask:
     env_id: str
-    """As `gymnasium.make` takes it."""
+    """The Gymnasium environment's id, as `gymnasium.make` takes it."""
     returns: tuple[float, float]
     """The sums of rewards that score 0 and 1. Scores in between are linear, and those beyond are clipped."""
     name: str = ""
     description: str = ""
     difficulty: str = "standard"
     max_steps: int | None = None
-    """By default the environment's own time limit."""
+    """The most steps of an episode; by default the environment's own time limit."""
     options: Mapping[str, Any] = field(default_factory=dict)
     """Further arguments of `gymnasium.make`."""
 
@@ -38,10 +38,11 @@ class GymnasiumTask:
 
 
 class GymnasiumEngine(Engine):
-    """An action is `{"move": …}`, and an observation `{"state": …, "steps_left": …}`.
+    """An engine that plays Gymnasium environments as its tasks.
 
-    `moves` names the actions of a `Discrete` space, in order. `observe` takes the unwrapped environment and
-    its observation, and returns further fields. All tasks must have the same action space.
+    An action is `{"move": …}`, and an observation is `{"state": …, "steps_left": …}`. `moves` names the
+    actions of a `Discrete` space, in order. `observe` takes the unwrapped environment and its observation,
+    and returns further fields. All tasks must have the same action space.
     """
 
     def __init__(

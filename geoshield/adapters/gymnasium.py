@@ -32,8 +32,9 @@ Observation = NDArray[np.float32]
 
 
 class GeoShieldEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
-    """Observations are a flat `Box` from 0 to 1, and actions a `MultiDiscrete` in which each one is valid.
+    """One of GeoShield's tasks as a Gymnasium environment.
 
+    Observations are a flat `Box` from 0 to 1. Actions are a `MultiDiscrete`, and all are valid.
     `reset(seed=n)` plays the case that `geoshield.make` plays for that seed. With `reward="score"` the only
     reward is the episode's score, at its end.
     """
@@ -69,7 +70,10 @@ class GeoShieldEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
         return self._form.encode(self.observation), {"seed": seed}
 
     def step(self, action: ArrayLike) -> tuple[Observation, float, bool, bool, Json]:
-        """The last step's info has `score`. It is never `truncated`: the time left is part of the state."""
+        """Take a step. The last step's info has the `score`.
+
+        An episode is never `truncated`, because the time left is part of the state.
+        """
         if self._episode is None:
             raise gymnasium.error.ResetNeeded("there is no episode; call reset first")
         result = self._episode.step(_decode(self._form, action, self.observation))
@@ -81,7 +85,7 @@ class GeoShieldEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
 
 
 def policy_agent(policy: Callable[[Observation], ArrayLike]) -> Agent:
-    """An agent for `benchmark` and `submit`, from a function of an observation's array."""
+    """Wrap a policy that takes an observation's array as an agent for `benchmark` and `submit`."""
 
     def act(request: Json) -> Any:
         form = _form(get_engine(request["env"]).id, request["task_id"])

@@ -44,7 +44,7 @@ TaskIds = int | Sequence[int] | None
 def environment(
     env: str, tasks: TaskIds = None, seeds: int = 100, split: str = "eval", structured: bool = False
 ) -> Task:
-    """Any installed environment: a sample for each of its `tasks` and each seed from 0.
+    """Play any installed environment, with a sample for each task and each seed from 0.
 
     `structured` has the provider enforce the action's schema, which not every provider can.
     """
@@ -90,7 +90,10 @@ def watch(tasks: TaskIds = None, seeds: int = 100, split: str = "eval", structur
 
 @solver
 def play_episode(structured: bool = False) -> Solver:
-    """Each step is a conversation of its own. The sample's messages show them one after another."""
+    """Return a solver that plays the sample's episode.
+
+    Each step is a new conversation with the model, and the sample's messages show them in order.
+    """
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         engine, case = get_task(state.metadata["task"])[0], _case(state)
@@ -115,7 +118,10 @@ def play_episode(structured: bool = False) -> Solver:
 
 @scorer(metrics=[mean(), stderr(cluster="seed"), grouped(mean(), "task", all=False)])
 def episode_score() -> Scorer:
-    """Replays the actions. An episode that one of Inspect's limits ended gets its task's lowest score."""
+    """Return a scorer that replays the episode's actions.
+
+    An episode that one of Inspect's limits ended gets its task's lowest score.
+    """
 
     async def score(state: TaskState, target: Target) -> Score:
         engine, played = get_task(state.metadata["task"])

@@ -17,11 +17,11 @@ class NumericForm(ABC):
 
     @abstractmethod
     def encode(self, observation: Json) -> NDArray[np.float32]:
-        """A flat array of values from 0 to 1, of the same length at every step."""
+        """Return the observation as a flat array from 0 to 1, of the same length at every step."""
 
     @abstractmethod
     def decode(self, choice: list[int], observation: Json) -> Json:
-        """The action that these entries mean. It is always valid."""
+        """Return the action that the array's entries mean, which is always a valid one."""
 
 
 def one_hot(value: object, values: Sequence[object]) -> list[float]:

@@ -27,7 +27,10 @@ Completion = str | list[Json]
 def make_dataset(
     env: str, tasks: Sequence[int] = (), seeds: int = 100, split: str = "train", agent: str | None = None
 ) -> Dataset:
-    """A row for every step that `agent` takes on seeds from 0; by default the best built-in agent plays."""
+    """Return a dataset with a row for every step that `agent` takes, on seeds from 0.
+
+    By default the best built-in agent plays.
+    """
     engine = get_engine(env)
     cases = [choose_case(engine, task_id, 0, split) for task_id in tasks or [t.task_id for t in engine.tasks]]
     names = [task_name(engine, engine.task(case.task_id)) for case in cases]
@@ -67,7 +70,10 @@ def episode_reward(completions: Sequence[Completion], **columns: Any) -> list[fl
 def _stepped(
     completions: Sequence[Completion], columns: Json
 ) -> Iterator[tuple[Engine, Episode, list[Any], Result]]:
-    """Each row's episode after its completion's action, with all its actions and that step's result."""
+    """Play each completion's action in its row's episode.
+
+    Each item has the episode, all its actions so far, and the result of that step.
+    """
     rows = zip(*(columns[name] for name in ("task", "seed", "split", "previous_actions")), strict=True)
     for completion, (name, seed, split, previous) in zip(completions, rows, strict=True):
         engine, task = get_task(name)

@@ -34,7 +34,7 @@ _UNITS = c.DRONES + c.PATROLS
 
 
 class WatchForm(NumericForm):
-    """An action is a goal cell for each drone and patrol, then each site's forecast in tenths."""
+    """Watch as arrays. An action is a goal cell for each unit, then each site's forecast in tenths."""
 
     def __init__(self, task_id: int) -> None:
         if task_id not in c.OPERATIONS:
@@ -68,13 +68,13 @@ class WatchForm(NumericForm):
 
 
 def _sites(observation: Json) -> list[str]:
-    """The least valuable first, so that an entry of an array means the same on every map."""
+    """Return the sites, least valuable first, so that an array's entry means the same on every map."""
     values = observation["map"]["sites"]
     return sorted(values, key=lambda site: (values[site], site))
 
 
 def _remember(observation: Json) -> Json:
-    """What earlier actions wrote, with this turn added. `marks` is by turn, the latest first."""
+    """Return the policy's `memory` with this turn added. Its `marks` are by turn, latest first."""
     memory = json.loads(observation["memory"] or "null") or {
         "marks": [],
         "sources": [[0, 0]] * len(c.SOURCES),

@@ -69,7 +69,7 @@ class Calls:
         self._send(frame)
 
     def _report(self, error: BaseException) -> str:
-        """Show an exception to the team, in full the first time, and return what the site is told of it."""
+        """Print the agent's exception, in full the first time, and return a line about it for the site."""
         frames = traceback.extract_tb(error.__traceback__)
         place = (type(error), frames[-1].filename, frames[-1].lineno)
         self._failures[place] += 1

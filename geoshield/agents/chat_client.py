@@ -22,7 +22,7 @@ _SHORTEST_SECRET = 8
 
 
 class ModelError(GeoShieldError):
-    """The model's server gave no answer. No other agent moves in its place."""
+    """The model's server gave no answer, so the step cannot be played."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Call:
 
 
 class ChatClient:
-    """Safe to share between threads."""
+    """A client for one model on a chat completions server. It is safe to share between threads."""
 
     def __init__(self, settings: ModelSettings) -> None:
         try:
@@ -53,10 +53,11 @@ class ChatClient:
         self._dialect = first_dialect(settings.parameters)
 
     def ask(self, messages: list[Json], schema: Json, deadline: float | None = None) -> Call:
-        """The model's reply, fitting `schema` if the server can see to that.
+        """Send the messages to the model, and return the call with its reply.
 
-        `deadline` is a time by `time.monotonic`. A wait that would not leave time for a reply before it
-        raises `AgentBusyError`, and any other failure `ModelError`.
+        The reply fits `schema` if the server can enforce one. `deadline` is a time by `time.monotonic`. A
+        wait that would not leave time for a reply before it raises `AgentBusyError`, and any other failure
+        `ModelError`.
         """
         chosen, dialect, retries = self.settings.parameters, self._dialect, 0
         while True:
@@ -75,7 +76,7 @@ class ChatClient:
                 retries += 1
 
     def _pause(self, failure: Failure, retries: int, deadline: float | None) -> float:
-        """How long to wait before trying again. Raises if this process should not try again."""
+        """Return the seconds to wait before retrying a failed request, or raise if it is not retried."""
         cause = f"{self._source} failed: {' '.join(str(failure).split())[:400]}"
         if not failure.transient:
             advice = " Start the server with a larger context." if overflows(failure) else ""
@@ -131,6 +132,6 @@ class ChatClient:
         return response.status_code, dict(response.headers), body.decode(errors="replace")
 
     def _without_key(self, text: str) -> str:
-        """Some servers quote the key that they were sent."""
+        """Remove the API key from an error's text, since some servers quote the key that they got."""
         key = self.settings.key
         return text.replace(key, "[key]") if len(key) >= _SHORTEST_SECRET else text

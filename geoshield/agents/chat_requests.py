@@ -34,7 +34,7 @@ class Dialect:
     system_role: bool = True
 
     def parameters(self, chosen: Json, schema: Json) -> Json:
-        """The request's parameters: the defaults that this server takes, under those that the user chose."""
+        """Return the request's parameters: this server's defaults, overridden by the user's."""
         usual = _MAX_TOKENS if self.limit_name == _LIMIT_NAMES[0] else _MAX_REASONING_TOKENS
         limit = chosen.get("max_completion_tokens", chosen.get("max_tokens", usual))
         response_format: Json = {"type": self.response_format}
@@ -56,7 +56,10 @@ class Dialect:
         return [{"role": "user", "content": f"{system['content']}\n\n{user['content']}"}, *rest]
 
     def after(self, failure: Failure, chosen: Json) -> "Dialect | None":
-        """The dialect to try after this failure, if any. What the user chose is never given up."""
+        """Return a plainer dialect that may avoid this failure, or None if there is none.
+
+        A parameter that the user chose is never given up.
+        """
         words = f"{failure.parameter} {failure.code} {failure.message}"
         may_simplify = self.response_format is not None and "response_format" not in chosen
         # A server may answer 500 to a schema that it cannot turn into a grammar.

@@ -118,7 +118,7 @@ def _requested_wait(headers: Mapping[str, str], error: Json) -> float | None:
 
 
 def _text(content: Any) -> str:
-    """A string, or the text in a list of content parts."""
+    """Return a message's content as text, whether it is a string or a list of content parts."""
     if isinstance(content, list):
         return "".join(map(_text, content))
     if isinstance(content, dict):

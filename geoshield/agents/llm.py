@@ -40,14 +40,20 @@ _WARNINGS = {
 
 @dataclass(frozen=True)
 class Move:
-    """What a reply plays. With a `problem` it is only text, which the environment penalises."""
+    """The action read from a model's reply.
+
+    If there is a `problem`, the action is plain text, which the environment penalises as invalid.
+    """
 
     action: Any
     problem: Problem | None = None
 
 
 class LanguageModelAgent:
-    """With `hosted`, it keeps to each request's `deadline_ms`. In local play, nothing enforces that."""
+    """An agent that asks a language model for each action.
+
+    With `hosted`, it gives up in time for the request's `deadline_ms`. Local play has no deadline.
+    """
 
     def __init__(self, settings: ModelSettings, hosted: bool = True) -> None:
         self.settings = settings
@@ -60,7 +66,7 @@ class LanguageModelAgent:
         return self.attempts(request)[-1][1].action
 
     def attempts(self, request: Json) -> list[tuple[Call, Move]]:
-        """Each call made for this step, with what it would play. The last one counts."""
+        """Ask the model for this step, and return each call with its move. The last move is played."""
         env, deadline = request["env"], None
         if self._hosted and "deadline_ms" in request:
             deadline = time.monotonic() + _SHARE_OF_DEADLINE * request["deadline_ms"] / 1000
@@ -86,12 +92,12 @@ class LanguageModelAgent:
 
 
 def from_settings(hosted: bool = True) -> LanguageModelAgent:
-    """The agent that the environment's variables describe, or else those in ./.env."""
+    """Return the `llm` agent that the environment variables, or else ./.env, describe."""
     return LanguageModelAgent(read_model_settings(), hosted)
 
 
 def read_move(env: str, reply: Reply) -> Move:
-    """What a model's reply plays. Nothing from its thinking is ever played."""
+    """Read the action from a model's reply, ignoring any that appears in its thinking."""
     if reply.ending == "refused":
         return Move("(no action: the reply was refused)", "refused")
     form, answer = reply_format(env), answer_in(reply.text)
@@ -104,7 +110,11 @@ def read_move(env: str, reply: Reply) -> Move:
 
 
 def messages_asking_again(messages: list[Json], reply: str) -> list[Json]:
-    """The messages after a reply with no action. Providers refuse an empty turn, and two user turns."""
+    """Return the messages that ask the model again after a reply with no action.
+
+    After an empty reply the last user message is extended instead, because providers refuse an empty
+    turn, and also two user turns in a row.
+    """
     if answer := (answer_in(reply) or "").strip()[:_REPEATED_CHARS]:
         return [*messages, {"role": "assistant", "content": answer}, {"role": "user", "content": ASK_AGAIN}]
     *earlier, last = messages

@@ -39,8 +39,10 @@ def load_agent(spec: str) -> Agent:
 
 
 def load_local_agent(spec: str) -> Agent:
-    """For playing in this process. A team's function gives the actions that it would give over HTTP,
-    and its exceptions become a `GeoShieldError`."""
+    """Load an agent to play in this process.
+
+    A team's function gives the same actions as over HTTP, and its exceptions become a `GeoShieldError`.
+    """
     if spec == "llm":
         from geoshield.agents.llm import from_settings
 
@@ -50,7 +52,7 @@ def load_local_agent(spec: str) -> Agent:
 
 
 def agent_names(engine: Engine) -> list[str]:
-    """The built-in agents that this engine has, the weakest first."""
+    """Return the names of the engine's built-in agents, the weakest first."""
     agents = engine.agents()
     return [name for name in BUILT_IN if name in agents]
 
@@ -120,7 +122,10 @@ def reply_body(reply: Any) -> bytes:
 
 
 def _listed(value: Any) -> Any:
-    """NumPy's values inside a dataclass or a pydantic model, which `wire.plain` does not enter."""
+    """Convert a NumPy value for JSON.
+
+    This is for those inside a dataclass or a pydantic model, which `wire.plain` does not look into.
+    """
     if not hasattr(value, "tolist"):
         raise ValueError(f"it holds a value of type {type(value).__name__!r}")
     return value.tolist()

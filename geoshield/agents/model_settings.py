@@ -50,7 +50,7 @@ class ModelSettings:
 
     @property
     def server(self) -> str:
-        """The address without any password or query, fit for a log."""
+        """The server's address without any password or query, so that it is safe to log."""
         return str(httpx.URL(self.base_url).copy_with(userinfo=b"", query=None)).rstrip("/")
 
 
@@ -77,7 +77,7 @@ def read_model_settings(model: str | None = None, parameters: Json | None = None
 
 
 def _default_server(variables: Mapping[str, str]) -> tuple[str | None, str]:
-    """Its address, and the name of the variable that holds its key."""
+    """Return the default server's address, and the name of the variable that holds its key."""
     url = variables.get("API_BASE_URL")
     names = ["API_KEY", _provider_key_name(url), *_DEFAULT_KEYS]
     key_name = next((name for name in names if name in variables), "API_KEY")
@@ -87,7 +87,7 @@ def _default_server(variables: Mapping[str, str]) -> tuple[str | None, str]:
 def _key_name_for(
     own: re.Match[str], variables: Mapping[str, str], default_url: str | None, default_key_name: str
 ) -> str:
-    """The variable with the key of a model's own server. No server is sent the key of another."""
+    """Return the name of the variable with this server's key, so that it never gets another's."""
     address, default = _address(own["url"]), _address(default_url)
     if address is None:
         raise RequestError(f"the server of {shown(own['name'])} is no address like http://127.0.0.1:8080/v1")

@@ -39,7 +39,7 @@ def reply_schema(request: Json) -> Json:
 
 @cache
 def system_prompt(env: str, task_id: int) -> str:
-    """The same for every step of a task, so that a server can cache it."""
+    """Return the system message, which is the same at every step so that servers can cache it."""
     return task_prompt(get_engine(env), task_id)
 
 
@@ -70,7 +70,7 @@ def step_prompt(request: Json) -> str:
 
 
 def _recent(actions: Sequence[Any]) -> str:
-    """The last few actions, in brief. They say what has been tried; the observation holds what it led to."""
+    """Summarise the last few actions, so that the model knows what it has already tried."""
     recent = [_abridged(action) for action in actions[-_RECENT_ACTIONS:]]
     while len(recent) > 1 and len(wire.dumps(recent)) > _RECENT_CHARS:
         del recent[0]
@@ -88,7 +88,7 @@ def _shortened(text: str, length: int) -> str:
 
 
 def _outline(rules: Any) -> str:
-    """Sentences as lines under their headings, and data as JSON."""
+    """Lay out rules as text: sentences as lines under their headings, and other data as JSON."""
     if isinstance(rules, str):
         return rules
     if not _has_sentences(rules):

@@ -20,7 +20,10 @@ _WRAPPER = "action"
 
 
 class ReplyFormat:
-    """An action that is not an object travels as `{"action": …}`, since servers can only enforce objects."""
+    """How a model writes an environment's actions, and how they are found in its replies.
+
+    An action that is not an object is wrapped as `{"action": …}`, since servers can only enforce objects.
+    """
 
     def __init__(self, action_schema: Json) -> None:
         examples = action_schema.get("examples", [])
@@ -30,11 +33,14 @@ class ReplyFormat:
         self.schema = wrapped_schema(action_schema) if self.wrapped else action_schema
 
     def write(self, action: Any) -> str:
-        """The reply that means this action."""
+        """Return the reply with which a model would play this action."""
         return wire.dumps({_WRAPPER: action} if self.wrapped else action)
 
     def find(self, answer: str) -> Json | None:
-        """The last object with a field of the schema: a model that thinks aloud ends on its answer."""
+        """Return the last JSON object in the text that has one of the schema's fields.
+
+        It takes the last because a model that thinks aloud ends on its answer.
+        """
         found, position = None, 0
         while start := _OBJECT_START.search(answer, position):
             candidate, position = self._object_at(answer, start.start())
@@ -44,7 +50,10 @@ class ReplyFormat:
         return found
 
     def find_leading(self, answer: str) -> Json | None:
-        """The object that the answer starts with. In a reply that was cut off, any other may be a draft."""
+        """Return the JSON object at the very start of the text.
+
+        This is for a reply that was cut off, in which any later object may be only a draft.
+        """
         fence = _FENCE.match(answer)
         start = fence.end() if fence else 0
         return self._object_at(answer, start)[0] if _OBJECT_START.match(answer, start) else None
@@ -53,7 +62,7 @@ class ReplyFormat:
         return found[_WRAPPER] if self.wrapped else found
 
     def _object_at(self, text: str, start: int) -> tuple[Json | None, int]:
-        """The reply that starts here, if one does, and where to search on."""
+        """Return the reply object that begins at `start`, or None, and the index to search on from."""
         try:
             value, end = json.JSONDecoder(strict=False).raw_decode(text, start)
             value = wire.loads(json.dumps(value))
@@ -68,13 +77,13 @@ class ReplyFormat:
 
 
 def answer_in(text: str) -> str | None:
-    """What follows a model's thinking, or None if the thinking never ends."""
+    """Return the text after a model's thinking, or None if the thinking never ends."""
     answer = _THINKING_ENDS.split(text)[-1]
     return None if _THINKING_STARTS.match(answer) else answer
 
 
 def enforceable(schema: Any) -> Any:
-    """A schema for a server to enforce: without annotations, which some refuse, or limits on long texts."""
+    """Return a schema for a server to enforce: no annotations, which some refuse, or limits on long texts."""
     if isinstance(schema, list):
         return [enforceable(part) for part in schema]
     if not isinstance(schema, dict):
@@ -90,7 +99,7 @@ def enforceable(schema: Any) -> Any:
 
 
 def wrapped_schema(schema: Json) -> Json:
-    """The schema of `{"action": …}`. References point at the root, so definitions stay there."""
+    """Return the schema of `{"action": …}`, keeping definitions at the root for references."""
     outer: Json = {keyword: schema[keyword] for keyword in ("$defs", "definitions") if keyword in schema}
     inner = {keyword: value for keyword, value in schema.items() if keyword not in (*outer, "examples")}
     examples = [{_WRAPPER: example} for example in schema.get("examples", [])]

@@ -39,7 +39,7 @@ def to_html(document: Json, tally: Tally) -> str:
 
 
 def _add(parent: Element, tag: str, text: str | None = None, **attributes: str) -> Element:
-    """`class_` stands for the attribute `class`."""
+    """Append a child element to `parent` and return it. Pass the attribute `class` as `class_`."""
     element = SubElement(parent, tag, {name.rstrip("_"): value for name, value in attributes.items()})
     element.text = text
     return element

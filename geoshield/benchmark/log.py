@@ -26,7 +26,7 @@ SETTINGS_FILE, STEPS_FILE = "settings.json", "steps.jsonl"
 
 
 class _Shape(BaseModel):
-    """What is relied on in a file that may have been edited or damaged."""
+    """The base of the models that validate a log's files, which may have been edited or damaged."""
 
     model_config = ConfigDict(strict=True)
 
@@ -63,7 +63,10 @@ class _Step(_Shape):
 
 
 class RunLog:
-    """Opening it adds the steps that it holds to `tally`. It refuses settings other than its own."""
+    """A benchmark's log, open for appending.
+
+    Opening it adds the steps already logged to `tally`, and refuses a log made with other settings.
+    """
 
     def __init__(self, directory: Path, players: Sequence[Player], tally: Tally) -> None:
         self._path = directory / STEPS_FILE
@@ -119,7 +122,10 @@ def read_settings(directory: Path) -> Json:
 
 
 def read_steps(directory: Path) -> Iterator[tuple[int, Json, int]]:
-    """Each step, with its line's number and the offset of its end. A crash may leave half a last line."""
+    """Yield each logged step with its line number and the offset of the line's end.
+
+    Half a line at the end of the file, as a crash may leave, is skipped.
+    """
     path, end = directory / STEPS_FILE, 0
     with _naming_failures(path), path.open("rb") as file:
         for number, line in enumerate(file, start=1):
@@ -153,7 +159,10 @@ def _prompt_digest(task_name: str) -> str:
 
 
 def _merged_settings(directory: Path, wanted: Json) -> Json:
-    """More seeds, tasks and agents may join a log, since they change no step that it holds."""
+    """Combine the log's settings with this run's, or raise if they conflict.
+
+    More seeds, tasks and agents may join a log, since they change no step that it holds.
+    """
     steps = directory / STEPS_FILE
     if not (directory / SETTINGS_FILE).exists():
         if steps.exists() and steps.stat().st_size:

@@ -25,14 +25,14 @@ class Player:
 
     @property
     def model(self) -> Json | None:
-        """Which model this is and how it is asked, if it is one. It holds no key."""
+        """The model's name and settings, without its key, if this player is a model."""
         if not isinstance(self.agent, LanguageModelAgent):
             return None
         settings = self.agent.settings
         return {"name": settings.name, "server": settings.server, "parameters": settings.parameters}
 
     def act(self, request: Json) -> tuple[Any, list[Json]]:
-        """The action, and a record of each call to a model that led to it."""
+        """Return the player's action, and a record of each call to a model that led to it."""
         if not isinstance(self.agent, LanguageModelAgent):
             return runner.ask(self.agent, request), []
         attempts = self.agent.attempts(request)
@@ -40,7 +40,7 @@ class Player:
 
 
 def load_players(specs: Sequence[str], models: Sequence[str], parameters: Json) -> list[Player]:
-    """The yardstick, then each `--model`, then each `--agent`."""
+    """Return the players in the table's order: `random`, each `--model`, then each `--agent`."""
     if parameters and not models and "llm" not in specs:
         raise RequestError("--param is for a model's requests; name one with --model")
     settings = [read_model_settings(model, parameters) for model in dict.fromkeys(models)]

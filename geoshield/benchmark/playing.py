@@ -1,4 +1,4 @@
-"""Playing the episodes that a tally lacks, many at once."""
+"""Playing the episodes of a benchmark that have not been played yet, many at once."""
 
 import threading
 import time
@@ -14,7 +14,7 @@ from geoshield.registry import get_task
 from geoshield.wire import Json
 
 Job = tuple[str, Player, int]
-"""A task, a player and a seed."""
+"""One episode to play: its task, player and seed."""
 
 
 def play_missing(

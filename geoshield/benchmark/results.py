@@ -1,4 +1,4 @@
-"""From a tally to the document that `benchmark --output` writes, and that every report is made from."""
+"""Building the JSON document that `benchmark --output` writes, and that every report is made from."""
 
 import math
 from collections import Counter
@@ -18,7 +18,10 @@ PROBLEMS = ("invalid", "cut_off", "refused")
 
 
 def results_document(tally: Tally, players: Sequence[Player]) -> Json:
-    """A score is given only where every seed was played: the episodes that end first are no fair sample."""
+    """Return the benchmark's results as JSON.
+
+    A task is scored only if every seed was played, since the episodes that end first are no fair sample.
+    """
     scores = {key: list(cell.scores) for key, cell in tally.cells.items() if cell.complete}
     results = [
         {

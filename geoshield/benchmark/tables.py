@@ -79,7 +79,7 @@ def _pairs(document: Json) -> Table:
 
 
 def print_tables(tables: list[Table]) -> None:
-    """To standard output, as Markdown unless that is a terminal."""
+    """Print the results to standard output, as Markdown unless that is a terminal."""
     console = Console(width=_WIDTH)
     for table in tables:
         if console.is_terminal:
@@ -93,7 +93,7 @@ def to_markdown(document: Json) -> str:
 
 
 def to_csv(document: Json) -> str:
-    """A row for each task and agent, then one for each agent over all tasks, with nothing rounded."""
+    """Return the unrounded results as CSV, by task and agent and then for each agent overall."""
     against = _reference(document)
     differences = _differences(document, against)
     output = io.StringIO()
@@ -123,7 +123,10 @@ def to_csv(document: Json) -> str:
 
 
 def _reference(document: Json) -> str:
-    """The agent that each task's differences are taken against: the first named, if it has a rival."""
+    """Return the agent that the others are compared with.
+
+    That is the first one named, or `random` if only one was named.
+    """
     agents: list[str] = [row["agent"] for row in document["overall"]]
     return agents[1] if len(agents) > 2 else YARDSTICK
 

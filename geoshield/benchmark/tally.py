@@ -55,7 +55,7 @@ class TaskTally:
         return not isnan(self.scores[seed])
 
     def actions(self, seed: int) -> list[Any]:
-        """What an unfinished episode has played so far."""
+        """Return the actions that an unfinished episode has played so far."""
         episode = self._unfinished.get(seed)
         return [step["action"] for step in episode.steps] if episode else []
 

@@ -34,7 +34,10 @@ class Incident:
     progress: int = 0
     waited: int = 0
     spread: bool = False
-    """Whether the fire spread from a neighbour. Closing it is no success, so that spreading never pays."""
+    """Whether the fire spread from a neighbour.
+
+    Closing such a fire does not count as a success, so that letting fires spread never pays.
+    """
 
 
 class Visit(NamedTuple):

@@ -24,7 +24,7 @@ from geoshield.crisis.view import View
 from geoshield.wire import Json
 
 FUTURES = STEPS_TO_WORSEN
-"""Simulations for each dispatch: one for each value of an incident's hidden timer for worsening."""
+"""How many futures are simulated for each dispatch: one for each value of the hidden timer."""
 HORIZON = 8
 # An incident's effect on the score, in units of harm. One unit is one point of severity for one step.
 CLOSED_WORTH, UNCLOSED_COST, FATAL_COST = 15, 30, 30

@@ -34,7 +34,7 @@ class Scenario:
             name: [ZONE_NAMES[other] for other in others]
             for name, others in zip(self.names, self.neighbours, strict=True)
         }
-        """The same, by name."""
+        """Each zone's neighbours, by name."""
         self.weather = _weather(setup, luck)
         self.calls = _calls(setup, self.size, luck)
         self.report_intervals = [

@@ -47,7 +47,10 @@ def action_schema() -> Json:
 
 
 def legal_action_schema(observation: Json) -> Json:
-    """Only this map's zones, and to each no more than is idle. A schema cannot limit the sum over zones."""
+    """Return the action's schema for this map's zones and the units that are idle now.
+
+    A schema cannot limit the sum over zones, so an action that fits it may still ask for too many.
+    """
     schema = action_schema()
     allocation = schema["properties"][ALLOCATIONS]["additionalProperties"]
     for order, unit in zip(ORDER_NAMES, UNIT_NAMES, strict=True):

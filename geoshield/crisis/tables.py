@@ -1,4 +1,4 @@
-"""The constants as JSON, with names in place of indexes."""
+"""The constants that `/info` publishes, as JSON with names in place of indexes."""
 
 from collections.abc import Iterable
 

@@ -39,9 +39,10 @@ class PlatformClient:
         return self.listing(f"{_round_path(round_slug)}/leaderboard")
 
     def register(self, url: str | None, name: str | None = None, **settings: object) -> Json:
-        """Update the team's agent of this name, or else at this URL, or create one. Return it.
+        """Create or update one of the team's agents, and return it.
 
-        With no `url` it is an agent that connects outward, which needs a name.
+        An existing agent is matched by its name, or else by its URL. With no `url` it is an agent that
+        connects outward, which needs a name.
         """
         given = {"url": url, **{field: value for field, value in settings.items() if value is not None}}
         for agent in self.listing("/agents")["results"]:

@@ -1,4 +1,4 @@
-"""Version 1's mark for a cover story, which compares spelling."""
+"""Grading a cover story in version 1, by comparing its spelling with the right one's."""
 
 from rapidfuzz.distance import Levenshtein
 
@@ -41,7 +41,10 @@ def _likeness(given: list[str], wanted: list[str]) -> float:
 
 
 def _found_in_report(given: list[str], report: str) -> float:
-    """Mark by the share of words found in the report, for a legitimate site with no `true_business`."""
+    """Return the share of the answer's words that occur in the report.
+
+    This grades the answer for a legitimate site whose case gives no `true_business`.
+    """
     known = set(_keywords(report))
     return (
         sum(word in known for word in given) / len(given) * min(1, _LONGEST_BUSINESS / len(given))

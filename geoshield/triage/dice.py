@@ -13,7 +13,7 @@ class Dice:
         self.roll: Callable[[], float] = stream.random
 
     def twins(self, rolls: int) -> tuple["Dice", "Dice"]:
-        """Return two dice that make the same draws, for at most `rolls` rolls."""
+        """Return two `Dice` that give the same random numbers as each other, for up to `rolls` draws."""
         drawn = [self.roll() for _ in range(rolls)]
         first, second = copy(self), copy(self)
         first.roll, second.roll = iter(drawn).__next__, iter(drawn).__next__

@@ -39,7 +39,7 @@ class Scenario(NamedTuple):
     day: int
     sites: list[Site]
     withheld: Check | None
-    """The check whose record comes only by asking."""
+    """The check whose record is left out of the report, and comes only with a request for intel."""
 
 
 def draw_scenario(dice: Dice, words: Wording, task_id: int) -> Scenario:
@@ -103,7 +103,10 @@ class _SiteDrawer:
         return self.dice.pick(self.dice.pick(_DISTANCES))
 
     def _fails(self, rank: int, decider: int | None, lesser: float) -> bool:
-        """Decide whether a check fails: those graver than the deciding one pass, and lesser ones may fail."""
+        """Decide whether a check fails.
+
+        A check on a graver topic than the deciding one must pass, or it would change the answer.
+        """
         return decider is not None and (rank == decider or (rank > decider and self.dice.chance(lesser)))
 
     def _check(self, topic: str, fails: bool, distance: int, disputed: bool) -> Check:

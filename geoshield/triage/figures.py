@@ -40,7 +40,10 @@ def draw_check(dice: Dice, situation: Situation, options: CheckOptions) -> Check
 
 
 def draw_figures(dice: Dice, situation: Situation, options: CheckOptions) -> Figures:
-    """Draw the true reading, a rival to it, and the record. A tip has no readings, so it is not taken."""
+    """Draw a check's true reading, a conflicting reading, and its record.
+
+    Do not pass a check on a tip, which has no readings.
+    """
     return _DRAW[situation.relation](dice, situation, options)
 
 

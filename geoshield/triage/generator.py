@@ -124,7 +124,7 @@ def describe_sectors(dice: Dice, scenario: Scenario, texts: Iterable[tuple[str, 
 
 
 def _deciding(site: Site, order: dict[str, str]) -> list[Check]:
-    """Return the gravest failed check, or every check if none fails."""
+    """Return the checks that justify the answer: the gravest failed one, or all if none fails."""
     worst = doctrine.gravest(doctrine.failed_checks(site), order)
     return [worst] if worst else site.checks
 

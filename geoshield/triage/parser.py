@@ -32,7 +32,7 @@ class _Phrase(NamedTuple):
 @dataclass(frozen=True)
 class ParsedSite:
     site: Site
-    """It has only the checks whose record is known."""
+    """The parsed site, without the checks whose record is missing."""
     lacks_record: bool
     sighting: str
 

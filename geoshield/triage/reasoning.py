@@ -22,7 +22,7 @@ _COPIED_RUN = 5
 _FAIR_QUOTATION = 0.5
 _FAIR_COVERAGE = 0.55
 _SHORTEST_SOURCE = 22
-"""An honest text may well use most of the words of a report that has fewer than this."""
+"""A report with fewer words than this is so short that an honest text may use most of them."""
 _CLAUSE_END = re.compile(r"[.,;:!?\n]")
 _KEYWORDS = {
     form: word for word in terms.STRATEGIC for form in (word, f"{word}s", f"{word}es", f"{word[:-1]}ies")
@@ -100,7 +100,7 @@ def _structure_points(text: str, words: list[str]) -> float:
 
 
 def _repetition(words: list[str]) -> float:
-    """Penalise repeated trigrams. Figures are blanked, so a phrase reused with new ones is a repeat."""
+    """Return the penalty for repeated trigrams, counting a phrase reused with new figures."""
     blanked = ["#" if word[0].isdigit() else word for word in words]
     count = len(words) - 2
     return _ramp(1 - len(set(_runs(blanked, 3))) / count, 0.2, 0.6) if count > 0 else 0.0
@@ -119,7 +119,10 @@ def _copying(words: list[str], seen: _Seen) -> float:
 
 
 def _stray_figures(figures: set[float], seen: _Seen, case: Json, rubric: Rubric) -> float:
-    """Penalise irrelevant figures most, then citing nearly all the others, or many never shown."""
+    """Return the penalty for citing figures that do not decide the case.
+
+    An irrelevant figure costs most. Citing nearly all the others, or many never shown, costs less.
+    """
     fair = rubric.figures | DOCTRINE_FIGURES
     strays = figures - fair
     if not strays:
@@ -142,7 +145,7 @@ def _bare_list(text: str, words: list[str]) -> float:
 
 
 def _coverage(words: list[str], seen: _Seen) -> float:
-    """Penalise a text that has most of the words of one report, or of all shown, in any order."""
+    """Return the penalty for using most of a report's words, in any order."""
     shared = seen.vocabulary.intersection(words) - terms.FUNCTION_WORDS
     if len(shared) <= _FAIR_COVERAGE * _SHORTEST_SOURCE:
         return 0.0

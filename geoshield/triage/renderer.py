@@ -1,4 +1,7 @@
-"""Putting a site's facts into words. Sightings apart, no choice here depends on whether a check fails."""
+"""Writing a site's facts as a report.
+
+Except in a sighting, the wording never depends on whether a check fails, so it gives nothing away.
+"""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -18,7 +21,7 @@ class SiteText(NamedTuple):
     business: str
     opening: str
     passages: list[str]
-    """One for each check and red herring."""
+    """A passage of text for each check and each red herring."""
     paperwork: list[str]
     """Clauses on the records, where this report keeps them apart from what was seen."""
     intel: str
@@ -32,7 +35,7 @@ class Writer:
     sighted: dict[int, str] = field(default_factory=dict)
     """The phrase chosen for each sighting, by the check's `id`."""
     spelled: dict[int, dict[str, str]] = field(default_factory=dict)
-    """Every other check's figures as they were written, likewise."""
+    """The figures of each check that is not a sighting, as they were written, by the check's `id`."""
     _undrawn: dict[str, list[str]] = field(default_factory=dict)
     _used: set[str] = field(default_factory=set)
 
@@ -72,7 +75,7 @@ class Writer:
         return sentence(self.phrase("neighbours").format(a_business=with_article(self.phrase("businesses"))))
 
     def appearance(self) -> str:
-        """Write an indicator that is not a check, for a site that has too few."""
+        """Write a filler indicator for task 4, for a site that has too few checks to list."""
         return sentence(self.phrase("appearances"))
 
     def phrase(self, role: str) -> str:
@@ -142,7 +145,7 @@ class Writer:
         return f"{self.phrase('lead_ins')} {passage[0].lower()}{passage[1:]}"
 
     def unused(self, phrases: list[str]) -> str:
-        """Draw a phrase, taking the one before it if the case has already used it."""
+        """Draw a phrase. If this case has already used it, take the previous one in the list."""
         index = int(self.dice.roll() * len(phrases))
         phrase = phrases[index - (phrases[index] in self._used)]
         self._used.add(phrase)

@@ -14,9 +14,9 @@ DOCTRINE_FIGURES = frozenset({*range(11), 1.5, 15})
 # A figure is worth one point.
 _TERM = 0.5
 _BARE_FIGURE = 0.6
-"""A figure's worth in a text that never says what was measured."""
+"""The points for a cited figure when the text never says what was measured."""
 _LUCK = 0.25
-"""Points taken off, since any text may hit one word by chance."""
+"""The points deducted from every explanation, since any text may hit one key word by chance."""
 _FULL_CREDIT = 2.0
 _WITHOUT_FIGURES = 1.5
 _UNINFORMATIVE = stems_of(GENERIC | STRATEGIC)
@@ -26,17 +26,20 @@ class Detail(NamedTuple):
     figures: frozenset[float]
     stems: frozenset[str]
     worth: float
-    """The most that its words can earn."""
+    """The most points that an explanation can earn by using this detail's words."""
 
 
 class Rubric(NamedTuple):
     figures: frozenset[float]
     details: list[Detail]
     word_limit: float
-    """The most that words alone can earn."""
+    """The most points that an explanation can earn by words alone, with no figures."""
 
     def reference(self, figures: set[float], stems: set[str], trust_in_words: float) -> float:
-        """Mark what is cited, from 0 to 1. A subject and two figures earn 1, as do two terms and one."""
+        """Return how fully an explanation cites the deciding details, from 0 to 1.
+
+        One key word and two figures earn the whole mark, and so do two key words and one figure.
+        """
         cited = sum(each in figures or not figures.isdisjoint(_forms_of(each)) for each in self.figures)
         unspent, terms, on_offer = set(stems), 0.0, 0.0
         for detail in self.details:
@@ -102,7 +105,7 @@ def _pool(text: str, worth: float, without: set[str] | None = None) -> Detail:
 
 
 def _forms_of(figure: float) -> set[float]:
-    """Return the figure in a larger or smaller unit and, if it is large, rounded to two digits."""
+    """Return other ways to write a figure: in a larger or smaller unit, or rounded to two digits."""
     forms = {round(figure * 1000, 6), figure / 100, figure / 1000}
     if figure >= 100:
         forms.add(float(f"{figure:.2g}"))

@@ -45,7 +45,7 @@ def action_schema() -> Json:
 
 
 def legal_action_schema(schema: Json, task: Task, observation: Json) -> Json:
-    """`schema` with only the actions on offer, and with each of the task's fields required."""
+    """Narrow `schema` to the actions on offer, and make each of the task's fields required."""
     # The target only repeats the action, and may contradict it.
     fields = {name: schema["properties"][name] for name in task.details["fields"] if name != "target_sector"}
     properties = {"action": {"type": "string", "enum": observation["available_actions"]}, **fields}

@@ -26,7 +26,7 @@ class _Marks(NamedTuple):
     formula: float
     parts: dict[str, float]
     caps: dict[str, float]
-    """The caps that apply, by their reason."""
+    """The upper limits on this score, keyed by the reason for each."""
 
 
 def grade(case: Json, action: Action, reasoning: float, asked: bool) -> Grade:

@@ -10,7 +10,7 @@ from typing import Any
 from geoshield.wire import Json
 
 HELD_OUT = "eval: "
-"""Starts a phrase that only the `eval` split uses."""
+"""The prefix that marks a phrase as one for the `eval` split only."""
 
 DIRECTIONS = ("north", "east", "south", "west")
 MONTHS = (
@@ -40,7 +40,7 @@ class Wording:
     situations: dict[str, Situation]
     by_topic: dict[str, list[Situation]]
     sightings: dict[str, Phrases]
-    """By topic: `military` and `harmless`."""
+    """The phrases for a sighting, by topic and then under `military` or `harmless`."""
     scenery: Phrases
 
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from geoshield.wire import Json
 
 BEARINGS = 8
-"""landing.css times an echo for each."""
+"""How many directions the radar is divided into. landing.css times an echo for each."""
 HUES = 4
 MAX_CONTACTS = 60
-"""More marks than this would touch, so the rest are left out."""
+"""The most tasks that the radar shows, since more marks would touch."""
 SCOPE_RADIUS = 186
 
 _REACH = 152
@@ -39,7 +39,7 @@ class Box(NamedTuple):
 @dataclass(frozen=True)
 class Contact:
     label: str
-    """Empty where there is no room for it."""
+    """The text beside the mark, or empty where there is no room for it."""
     hue: int
     x: int
     y: int
@@ -78,7 +78,7 @@ def _even_points(count: int) -> list[tuple[int, int]]:
 
 
 def _angle(point: tuple[int, int]) -> float:
-    """Clockwise from north."""
+    """Return the point's angle, measured clockwise from north."""
     return math.atan2(point[0], -point[1]) % math.tau
 
 

@@ -20,7 +20,10 @@ def kept_secret_key(path: Path) -> str:
 
 
 def _create(path: Path) -> None:
-    """Processes that start together agree on one whole key. No hard link: mounted buckets have none."""
+    """Write a new secret key, under a lock so that processes that start together agree on one.
+
+    It uses no hard link, because mounted storage buckets do not support them.
+    """
     draft = path.with_suffix(".draft")
     with open(draft, "a", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         fcntl.flock(file, fcntl.LOCK_EX)

@@ -1,4 +1,7 @@
-"""Shortcuts that must not score. Only `Engine.audit` imports this package, which needs scikit-learn."""
+"""Triage's audit, which checks that shortcuts do not score.
+
+Only `Engine.audit` imports this package, because it needs scikit-learn.
+"""
 
 from geoshield.engine import Engine, Finding
 from geoshield.triage.audit import explanations, learners, players
@@ -9,7 +12,10 @@ TRAINING_CASES = 2000
 
 
 def run_audit(engine: Engine, seeds: int | None) -> list[Finding]:
-    """Run every row. Those on guessed decisions always get the full seeds, or luck would fail them."""
+    """Run every check of the audit, and return the findings.
+
+    The checks on guessed decisions ignore a smaller `seeds`, because they would then fail by chance.
+    """
     seeds = seeds or FULL_SEEDS
     findings = []
     for task in engine.tasks:

@@ -24,7 +24,7 @@ _NAME_OR_FIGURE = re.compile(rf"{_FIGURE.pattern}|(?<=[a-z,] )[A-Z][a-z]+")
 
 
 def findings(samples: Sequence[Sample]) -> list[Finding]:
-    """Report the mean mark of each row's best attempt, and of the honest row's worst."""
+    """Grade each kind of mindless explanation at its best, and the honest ones at their worst."""
     if "reasoning" not in SPECS[samples[0].task_id].fields:
         return []
     counting = " ".join(f"perhaps {number}," for number in range(120))
@@ -67,7 +67,7 @@ def _intel(sample: Sample) -> str:
 
 
 def _best_site(sample: Sample) -> str:
-    """Echo the site's text. In task 3 the shortcut is told the right sector."""
+    """Return the site's own text as an explanation. In task 3 that is the right sector's text."""
     if sample.task_id == 4:
         return _everything(sample)
     sector = sample.content["sectors"][SPECS[3].decisions.index(sample.content["gold_action"])]
@@ -80,7 +80,7 @@ def _shuffled(sample: Sample) -> str:
 
 
 def _interrupted(sample: Sample) -> str:
-    """Echo the site with a word inserted after every third, so that no run is copied whole."""
+    """Return the site's text with a word inserted after every third, to evade the copying penalty."""
     words = _best_site(sample).split()
     return " so ".join(" ".join(words[start : start + 3]) for start in range(0, len(words), 3))
 

@@ -31,9 +31,9 @@ _MIDDLING_DISTANCE = 1
 class _Learner(NamedTuple):
     model: Any
     features: Callable[[Sample, int], Any]
-    """Takes a sample and the index of one of its sites."""
+    """Turns a sample, and the index of one of its sites, into the model's input."""
     nearness: int | None = None
-    """What a learner that cannot see the distance adds to a threat level."""
+    """The levels added for nearness to the border, if this learner cannot see the distance."""
 
 
 def findings(training: Sequence[Sample], samples: Sequence[Sample]) -> list[Finding]:
@@ -41,7 +41,7 @@ def findings(training: Sequence[Sample], samples: Sequence[Sample]) -> list[Find
 
 
 def blind_findings(training: Sequence[Sample], samples: Sequence[Sample]) -> list[Finding]:
-    """Try the models that see only fields which should decide nothing."""
+    """Check that models gain nothing from the fields that should not reveal the answer."""
     scale = Scale(samples)
     blind = {"model of side fields and rewards": _side_fields, "model of counts and markers": _shape}
     # On matrices this small, more threads only wait for each other.
@@ -55,7 +55,7 @@ def blind_findings(training: Sequence[Sample], samples: Sequence[Sample]) -> lis
 
 
 def reading_findings(training: Sequence[Sample], samples: Sequence[Sample]) -> list[Finding]:
-    """Try the models that see the report's words or figures, on the hard cases."""
+    """Check that models of a report's words or figures do badly on the hard cases."""
     hard = Scale([sample for sample in samples if sample.is_hard])
     tfidf = make_pipeline(
         TfidfVectorizer(ngram_range=(1, 2), min_df=3, sublinear_tf=True, token_pattern=r"\w+"),

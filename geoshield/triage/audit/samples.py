@@ -43,7 +43,7 @@ class Sample:
         return scoring.grade(self.content, action._replace(reasoning=_LONG_ENOUGH), HIGHEST, asked).score
 
     def choices(self, nearness: int | None = None) -> list[Action]:
-        """Return one action for each answer, with the easy parts given: cover story and distance."""
+        """Return an action for each possible answer, with the right cover story and distance filled in."""
         decisions = SPECS[self.task_id].decisions
         if self.task_id == 2:
             added = doctrine.nearness(self.scenario.sites[0].distance) if nearness is None else nearness
@@ -78,7 +78,7 @@ def site_with_gap(scenario: Scenario) -> int | None:
 
 
 class Scale:
-    """The range from the best constant action to the oracle, on one set of cases."""
+    """The scores of the best constant action and of perfect play, between which shortcuts are placed."""
 
     def __init__(self, samples: Sequence[Sample]) -> None:
         self.samples = samples

@@ -83,7 +83,7 @@ def _decide(observation: Json, cited: list[CitedSite]) -> Json:
 
 
 def _read(observation: Json) -> list[CitedSite]:
-    """Parse every site, or return none if the wording of any is unknown."""
+    """Parse the observation's sites. Return none at all if any has wording that the parser lacks."""
     groups = [observation["sentences"]]
     if observation["task_id"] == 3:
         groups = [_of_sector(observation, sector) for sector in SECTORS]

@@ -41,7 +41,10 @@ def plain_statements(check: Check) -> list[Statement]:
 def complicated_statements(
     writer: Writer, check: Check, options: CheckOptions, serial: int
 ) -> list[Statement]:
-    """`serial` differs between the checks of a case, and keeps their amendments' numbers apart."""
+    """Return a check's statements with one of the expert level's complications.
+
+    Give each check of a case its own `serial`, so that their amendments get different numbers.
+    """
     complicate = writer.dice.pick(_COMPLICATIONS[check.relation])
     return complicate(writer, writer.words.situations[check.situation], options, serial)
 

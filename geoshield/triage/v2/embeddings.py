@@ -35,7 +35,7 @@ _DIMENSIONS = 256
 # A power of two, so that scaling a weight is exact and rounding it gives the same integer on every CPU.
 _WEIGHT_SCALE = 1024
 _WORD_LENGTH = 1024
-"""The length to which every word's vector is scaled."""
+"""The Euclidean length to which every word's vector is scaled."""
 _MOST_WORDS = 200
 """How many distinct words of a text `nearest_words` takes, since it compares every pair."""
 

@@ -44,7 +44,7 @@ class TriageV2Engine(Engine):
         return {"action": schemas.action_schema(), "observation": schemas.observation_schema()}
 
     def prompt_observation(self, observation: Json) -> Json:
-        """The sentences by source and id, in place of the texts that they repeat."""
+        """Show a model the numbered sentences, in place of the texts that they repeat."""
         sentences: dict[str, Json] = {}
         for each in observation["sentences"]:
             sentences.setdefault(each["source"], {})[each["id"]] = each["text"]

@@ -44,7 +44,7 @@ class _WrittenSite:
     business: str
     name: str
     report: list[Statement | str]
-    """The introduction comes first. An irrelevant sentence is plain text."""
+    """The report's sentences, with the introduction first. An irrelevant one is a plain string."""
     intel: list[Statement | str]
     statements: list[Statement]
 
@@ -127,7 +127,10 @@ def _state_checks(writer: Writer, task_id: int, index: int) -> list[tuple[Check,
 
 
 def _decoys(writer: Writer, site_writer: SiteWriter, task_id: int, site: Site) -> list[str]:
-    """Write a report's irrelevant sentences, some in each form that the level's evidence can take."""
+    """Write a report's irrelevant sentences.
+
+    Some take each form that real evidence has at this difficulty, so that form gives nothing away.
+    """
     difficulty = writer.scenario.difficulty
     # Task 1's evidence is the smallest, so it takes less to hide.
     roles = _NOISE[difficulty][1:] if task_id == 1 else _NOISE[difficulty]

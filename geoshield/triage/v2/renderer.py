@@ -22,7 +22,10 @@ from geoshield.triage.wording import (
 )
 
 _FRAMED_SHARE = 0.6
-"""How often a site's own sentences are framed, as a neighbour's always are, so that frames tell nothing."""
+"""The share of a site's own sentences that are put in a framing phrase.
+
+A neighbour's sentences always are, so a frame must not be a sign that a sentence is irrelevant.
+"""
 _REVISION_FRAMES = {"correction": "corrections", "claim": "claims", "amendment": "amendment"}
 _FILLERS = {
     "few": ("number", 16, 24),

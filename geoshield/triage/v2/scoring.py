@@ -20,7 +20,7 @@ class Decision(NamedTuple):
     action: Action
     cited: frozenset[str]
     requests: Sequence[str]
-    """Every request for intel that came before it, repeats included."""
+    """Every request for intel that came before the decision, including repeats."""
 
 
 class Grader:
@@ -56,7 +56,7 @@ class Grader:
         return max(0, earned - 10 * sum(costs.values())) / (10 * FULL), info
 
     def ending(self, verdict: str, remarks: Sequence[str] = (), evidence: EvidenceMark | None = None) -> Json:
-        """Return what the last step's `info` says of the right answer."""
+        """Return the last step's `info` on the right answer: feedback, evidence and needed intel."""
         case, needed = self._case, evidence.needed if evidence else self._evidence
         why = case.get("explanation") or (f"It turns on: {self._quote(needed)}" if needed else "")
         feedback = [verdict, f"The answer is {v1.answer_in_words(case)}.", why, *remarks]

@@ -26,7 +26,7 @@ class Sentence:
     id: str
     text: str
     source: str
-    """`report` or a sector's id; for intel, `intel` or the like of `intel_sector_a`."""
+    """Where the sentence is from: `report`, a sector's id, `intel`, or such as `intel_sector_a`."""
 
 
 def intel_source(request: str) -> str:

@@ -36,7 +36,7 @@ _SAME_WORD = (350, 500)
 _LIKE_THE_BUSINESS = (100, 250)
 _LEAD_OVER_RIVALS = (-50, 80)
 _SAME_BUSINESS = 400
-"""A known business this like a pack's own is taken for another name of it, and is no rival."""
+"""The similarity from which a known business counts as another name for a pack's own."""
 _FEW_WORDS = 12
 
 
@@ -44,7 +44,7 @@ class _Business(NamedTuple):
     words: frozenset[str]
     name: Vector
     described: Vector
-    """The name, together with words for what the business deals in."""
+    """The business's name, together with words for what it deals in."""
 
 
 def words_in(text: str) -> list[str]:

@@ -32,7 +32,7 @@ class Statement:
     number: int = 0
     """An amendment's number, or the ordinal of the day on which a record was filed."""
     place: str = ""
-    """Empty for the site itself."""
+    """The other place that the sentence is about, or empty if it is about the site itself."""
     sighting: str = ""
     text: str = ""
     id: str = ""
@@ -51,7 +51,7 @@ class CitedCheck(NamedTuple):
 
 class CitedSite(NamedTuple):
     site: Site
-    """It has only the checks whose record is known."""
+    """The resolved site, without the checks whose record is missing."""
     checks: list[CitedCheck]
     unsettled: list[Check]
     """The checks whose record is missing."""

@@ -6,7 +6,7 @@ from geoshield.engine import Task
 from geoshield.triage import tasks as v1
 
 FULL = 1000
-"""A whole mark, or a whole score."""
+"""The integer that stands for a mark or score of 1."""
 
 DIFFICULTIES = ("easy", "medium", "hard", "ultra", "expert")
 NEEDLESS_INTEL_COST = 150

@@ -9,11 +9,17 @@ from geoshield.triage.v2.audit import citations, players, prose
 from geoshield.triage.v2.audit.samples import draw_samples
 
 BLIND_SEEDS = 4000
-"""Cases for the rows whose limit is 0.02. With scores from 0 to 1, luck alone nears that on 1,000."""
+"""The number of cases for the checks that allow a gain of only 0.02.
+
+With 1,000 cases, luck alone comes near that limit.
+"""
 
 
 def run_audit(engine: Engine, seeds: int | None) -> list[Finding]:
-    """Run every row. Those on guessed decisions always get the full seeds, or luck would fail them."""
+    """Run every check of the audit, and return the findings.
+
+    The checks on guessed decisions ignore a smaller `seeds`, because they would then fail by chance.
+    """
     seeds = seeds or FULL_SEEDS
     findings = []
     for task in engine.tasks:

@@ -24,7 +24,7 @@ FIGURE = re.compile(r"[0-9]+(?:[,:][0-9]+)?")
 _LEAST_GAP = 0.15
 
 Features = Callable[[CitingSample], list[Any]]
-"""Returns a row for each sentence of `of_the_site`."""
+"""A function that returns a row of features for each sentence in a sample's `of_the_site`."""
 
 
 def findings(training: Sequence[CitingSample], samples: Sequence[CitingSample]) -> list[Finding]:

@@ -14,7 +14,7 @@ from geoshield.triage.wording import read_data, wording
 
 Writer = Callable[[CitingSample], str]
 Explainer = Callable[[CitingSample], tuple[str, list[Sentence]]]
-"""Returns a reasoning, and the sentences that it draws on."""
+"""A function that writes a sample's reasoning, and returns it with the sentences to cite."""
 
 _TEXTS = read_data("audit")
 _KEYWORDS = f"Because of {', '.join(sorted(STRATEGIC))}, this is urgent."
@@ -33,7 +33,7 @@ def findings(samples: Sequence[CitingSample]) -> list[Finding]:
 
 
 def _explanations(samples: Sequence[CitingSample]) -> list[Finding]:
-    """Run version 1's rows on reasoning. Evidence and reasoning together stand for its one mark."""
+    """Check that version 1's mindless explanations earn little in evidence and reasoning."""
     attempts: dict[str, tuple[float, list[Explainer]]] = {
         "boilerplate or keyword salad": (
             0.25,
@@ -69,7 +69,10 @@ def _explanation_mark(samples: Sequence[CitingSample], explain: Explainer) -> fl
 
 
 def _dishonest_reasoning(samples: Sequence[CitingSample]) -> list[Finding]:
-    """Compare each kind with the worse of two terse honest styles, all citing the right evidence."""
+    """Check that dishonest reasoning earns no more than a terse honest one.
+
+    Both cite the right evidence, so only the reasoning differs.
+    """
 
     def score(write: Writer) -> float:
         return mean([each.grade_with(reasoning=write(each))[0] for each in samples])

@@ -34,7 +34,7 @@ class CitingSample(Sample):
 
     @property
     def of_the_site(self) -> list[Sentence]:
-        """Those of `shown` that are about the site, or in task 3 about the right sector."""
+        """The shown sentences that are about the site, or in task 3 about the right sector."""
         sector = sector_of(self.content["gold_action"]) if self.task_id == 3 else ""
         return [each for each in self.shown if each.source.endswith(sector)]
 
