@@ -7,7 +7,7 @@ from geoshield.errors import GeoShieldError, RequestError
 from geoshield.local import make
 
 if TYPE_CHECKING:
-    from geoshield.remote.episode_client import connect
+    from geoshield.client import connect
 
 __all__ = ["GeoShieldError", "RequestError", "Result", "connect", "make"]
 __version__ = "1.2.0"
@@ -16,7 +16,7 @@ __version__ = "1.2.0"
 def __getattr__(name: str) -> object:
     # The HTTP client takes longer to import than both engines, and most programs never need it.
     if name == "connect":
-        from geoshield.remote.episode_client import connect
+        from geoshield.client import connect
 
         return connect
     raise AttributeError(f"module 'geoshield' has no attribute {name!r}")

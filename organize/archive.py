@@ -12,10 +12,11 @@ from typing import Any
 from django.utils import timezone
 
 from geoshield import __version__
+from geoshield.spreadsheet import as_text
 from geoshield.wire import Json
 from leaderboard.boards import Leaderboard
 from leaderboard.models import Board
-from leaderboard.spreadsheet import as_text, to_csv
+from leaderboard.spreadsheet import to_csv
 from organize.tables import tables
 
 FORMAT_VERSION = 1

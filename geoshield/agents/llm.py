@@ -5,23 +5,13 @@ import time
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from geoshield.agents.chat_client import Call, ChatClient, ModelError
+from geoshield.agents.chat_client import Call, ChatClient
 from geoshield.agents.chat_responses import Reply
 from geoshield.agents.model_settings import ModelSettings, read_model_settings
 from geoshield.agents.prompt import ASK_AGAIN, prompt_messages, reply_format, reply_schema
 from geoshield.agents.reply_format import answer_in
 from geoshield.parsing import shown
 from geoshield.wire import Json
-
-__all__ = [
-    "LanguageModelAgent",
-    "ModelError",
-    "Move",
-    "Problem",
-    "from_settings",
-    "messages_asking_again",
-    "read_move",
-]
 
 logger = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from geoshield.parsing import whole_number
 from geoshield.registry import DEFAULT_ENV, get_engine, get_task, short_name
 
 if TYPE_CHECKING:
-    from geoshield.remote.episode_client import RemoteEnv
+    from geoshield.client import RemoteEnv
 
 
 @click.command()

@@ -9,13 +9,13 @@ from websockets.exceptions import WebSocketException
 from websockets.sync.client import connect as open_socket
 
 from geoshield import runner, wire
+from geoshield.client import connect
 from geoshield.engine import Case, Engine, Result
 from geoshield.errors import GeoShieldError, UnavailableError
 from geoshield.local import make
 from geoshield.parsing import shown
 from geoshield.registry import get_engine, task_name
 from geoshield.remote.connection import Connection, base_url, bearer
-from geoshield.remote.episode_client import connect
 from geoshield.wire import Json
 
 _SEED = 1

@@ -1,1 +1,1 @@
-"""Clients of a site: the episode API and the platform API, over one HTTP connection class."""
+"""Calling a site over HTTP: the connection that both clients share, and the platform API's client."""

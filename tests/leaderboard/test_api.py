@@ -4,7 +4,7 @@ import io
 import pytest
 from rest_framework.pagination import PageNumberPagination
 
-from leaderboard.spreadsheet import as_text
+from geoshield.spreadsheet import as_text
 from tests.factories import api_client, make_round, make_team, make_user
 from tests.leaderboard.playing import board, finish, names, start
 

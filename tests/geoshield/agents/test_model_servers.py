@@ -9,7 +9,9 @@ import pytest
 from aiohttp.test_utils import TestClient, TestServer
 
 from geoshield import runner
-from geoshield.agents import llm, load_local_agent
+from geoshield.agents import llm
+from geoshield.agents.chat_client import ModelError
+from geoshield.agents.loading import load_local_agent
 from geoshield.agents.server import agent_app
 from geoshield.engine import Case
 from geoshield.errors import AgentBusyError
@@ -107,7 +109,7 @@ def test_a_reasoning_model_needs_no_setting_and_its_refusals_are_remembered(mode
 def test_a_parameter_that_the_user_chose_is_never_dropped(model, monkeypatch):
     monkeypatch.setenv("MODEL_PARAMS", '{"temperature": 0.5}')
     model.refuse = refusing("temperature", error(400, "Only the default temperature is supported."))
-    with pytest.raises(llm.ModelError, match="Only the default temperature"):
+    with pytest.raises(ModelError, match="Only the default temperature"):
         llm.from_settings()(request())
 
 
@@ -130,7 +132,7 @@ def test_a_small_context_gets_a_request_that_fits(model, response):
 
 def test_a_prompt_that_cannot_fit_says_what_to_do(model):
     model.answer = lambda messages: error(400, "the request exceeds the available context size")
-    with pytest.raises(llm.ModelError, match="Start the server with a larger context"):
+    with pytest.raises(ModelError, match="Start the server with a larger context"):
         llm.from_settings()(request())
 
 
@@ -174,7 +176,7 @@ def test_a_model_with_no_system_role_is_still_told_the_rules(model):
 )
 def test_a_failing_server_is_an_error_in_its_own_words(model, response, cause, calls):
     model.answer = lambda messages: response
-    with pytest.raises(llm.ModelError, match=cause):
+    with pytest.raises(ModelError, match=cause):
         load_local_agent("llm")(request())
     assert len(model.requests) == calls
 
@@ -211,7 +213,7 @@ def test_a_silent_model_is_given_up_at_the_deadline(model):
     released = threading.Event()
     model.answer = lambda messages: released.wait(60) and WRITTEN
     try:
-        with pytest.raises(llm.ModelError, match="deadline_ms"):
+        with pytest.raises(ModelError, match="deadline_ms"):
             llm.from_settings()(request(seconds=0.5))
     finally:
         released.set()
@@ -223,7 +225,7 @@ def test_local_play_asks_once_more_after_a_request_that_hangs(model, monkeypatch
     released = threading.Event()
     model.answer = lambda messages: released.wait(60) and WRITTEN
     try:
-        with pytest.raises(llm.ModelError, match="MODEL_TIMEOUT"):
+        with pytest.raises(ModelError, match="MODEL_TIMEOUT"):
             load_local_agent("llm")(request())
         wait_for(lambda: len(model.requests) == 2, "both requests were read")
     finally:
@@ -242,6 +244,6 @@ def test_a_server_that_sends_spaces_does_not_outlast_the_deadline(model, monkeyp
         monkeypatch.setenv("API_BASE_URL", f"http://127.0.0.1:{listener.getsockname()[1]}/v1")
         agent, server = llm.from_settings(), threading.Thread(target=dribble, args=(listener,), daemon=True)
         server.start()
-        with pytest.raises(llm.ModelError, match="deadline_ms"):
+        with pytest.raises(ModelError, match="deadline_ms"):
             agent(request(seconds=1))
         server.join(30)

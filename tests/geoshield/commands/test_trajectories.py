@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 import geoshield
-from geoshield.agents import load_local_agent
+from geoshield.agents.loading import load_local_agent
 from geoshield.engine import Case
 from geoshield.registry import get_engine
 from geoshield.runner import play
