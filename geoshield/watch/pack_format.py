@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from geoshield.engine import Case, Episode
+from geoshield.engine import Case
 from geoshield.errors import FieldError, RequestError
 from geoshield.watch import constants as c
 from geoshield.watch.campaign import Campaign, read_campaign
@@ -31,22 +31,6 @@ def check_case(raw: Json) -> Json:
     elif fields.get("campaign") is not None:
         raise FieldError("campaign", f"only a case of task {c.DECEPTION} has one")
     return case
-
-
-def campaign_case(episode: Episode, case_id: str) -> Json | None:
-    """The `watch/3` case that plays the campaign of this `watch/4` episode on its map.
-
-    None if the episode has no valid campaign: it was forfeited, or not played to its end. Blue is never shown
-    `case_id`. The luck comes from the seed of the `Case` that is given the result as its `content`.
-    """
-    if episode.case.task_id != c.RED_CELL:
-        raise RequestError(f"only an episode of watch/{c.RED_CELL} makes a campaign")
-    campaign = episode.save()["campaign"]
-    if campaign is None:
-        return None
-    return check_case(
-        {"id": case_id, "task": c.DECEPTION, "map": episode.observe()["map"], "campaign": campaign}
-    )
 
 
 def setting_of(case: Case, luck: Luck) -> tuple[Map, Campaign | None]:
