@@ -15,6 +15,7 @@ import pydantic_core
 
 from geoshield import wire
 from geoshield.agents.import_path import add_team_folders
+from geoshield.agents.program import ProgramAgent, command_of
 from geoshield.engine import Agent, Engine
 from geoshield.errors import GeoShieldError, RequestError
 from geoshield.registry import get_engine
@@ -25,7 +26,9 @@ BUILT_IN = ("random", "rules", "reference")
 
 
 def load_agent(spec: str) -> Agent:
-    """Return a built-in agent, which plays every environment, or a team's own `module:callable`."""
+    """Return a built-in agent, which plays every environment, or a team's own function or program."""
+    if command := command_of(spec):
+        return ProgramAgent(command)
     if spec in BUILT_IN:
         return functools.partial(_built_in, spec)
     if spec == "llm":
@@ -34,7 +37,9 @@ def load_agent(spec: str) -> Agent:
         return from_settings()
     if ":" not in spec:
         names = ", ".join([*BUILT_IN, "llm"])
-        raise RequestError(f"unknown agent {spec!r}; choose from {names}, or give module:callable")
+        raise RequestError(
+            f"unknown agent {spec!r}; choose from {names}, or give module:callable or exec:COMMAND"
+        )
     return _own_function(spec)
 
 

@@ -56,8 +56,8 @@ def _read_parameters(context: click.Context, option: click.Parameter, given: Seq
     "--agent",
     "specs",
     multiple=True,
-    help="A built-in agent, llm or module:callable; may be repeated. random always plays, as the yardstick."
-    "  [default: the built-in agents, unless --model is given]",
+    help="A built-in agent, llm, module:callable or exec:COMMAND; may be repeated. "
+    "random always plays, as the yardstick.  [default: the built-in agents, unless --model is given]",
 )
 @task_options
 @click.option("--seeds", type=click.IntRange(min=1), default=100, help="Episodes a task, on seeds from 0.")

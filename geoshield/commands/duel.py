@@ -36,7 +36,7 @@ _FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
     "--agent",
     "specs",
     multiple=True,
-    metavar="NAME|module:callable",
+    metavar="NAME|module:callable|exec:COMMAND",
     help=f"An agent that plays both sides; give {MIN_TEAMS} to {MAX_TEAMS}.",
 )
 @click.option("--maps", type=click.IntRange(1, MAX_MAPS), default=DEFAULT_MAPS)

@@ -23,8 +23,8 @@ _FORMATS = {"episodes": trajectories.episode_rows, "chat": trajectories.chat_row
     "--agent",
     "agents",
     multiple=True,
-    help="The agent to play: a built-in one, llm or module:callable. With --log or --bundle, the name of an "
-    "agent or the slug of a team to keep. May be repeated.",
+    help="The agent to play: a built-in one, llm, module:callable or exec:COMMAND. "
+    "With --log or --bundle, the name of an agent or the slug of a team to keep. May be repeated.",
 )
 @click.option(
     "--log",
