@@ -8,8 +8,10 @@ from geoshield import runner, wire
 from geoshield.crisis import shortcuts
 from geoshield.crisis.actions import ALLOCATIONS
 from geoshield.crisis.episode import CrisisEpisode
+from geoshield.crisis.hindsight import gain_from_hindsight
 from geoshield.crisis.shortcuts import Shortcut
 from geoshield.engine import Agent, Case, Engine, Finding
+from geoshield.scoring.memory import memory_finding
 from geoshield.scoring.statistics import Summary, cohens_d, mean, summarize
 
 FULL_SEEDS = 200
@@ -57,6 +59,7 @@ def audit(engine: Engine, seeds: int) -> list[Finding]:
         *_reference_against_rules(honest["reference"], honest["rules"]),
         _curriculum(honest["reference"]),
         _variety(engine, seeds),
+        *_remembering(engine, seeds),
     ]
 
 
@@ -113,6 +116,14 @@ def _variety(engine: Engine, seeds: int) -> Finding:
     return _at_least(
         "share of starts that are distinct", "is", LEAST_DISTINCT, {VARIED_TASK: len(starts) / seeds}
     )
+
+
+def _remembering(engine: Engine, seeds: int) -> Iterator[Finding]:
+    reference = engine.agents()["reference"]
+    for task in engine.tasks:
+        cases = [Case(task.task_id, seed) for seed in range(seeds)]
+        gains = [gain_from_hindsight(case, runner.play(engine, case, reference)) for case in cases]
+        yield memory_finding(task, f"task {task.task_id}: reference, remembering what happens", gains)
 
 
 def _at_least(subject: str, verb: str, least: float, values: Mapping[int, float]) -> Finding:

@@ -59,6 +59,7 @@ class Spec:
             unpaired_deviation=_UNPAIRED_DEVIATIONS[self.task_id],
             solved=True,
             safe_to_repeat=True,
+            memory_gain=0.0,
         )
 
 

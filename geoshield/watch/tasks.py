@@ -22,11 +22,13 @@ _TASKS = (
 )
 _PAIRED_DEVIATIONS = {FLANKING: 0.20, LONG_WATCH: 0.11, DECEPTION: 0.18, RED_CELL: 0.11}
 _UNPAIRED_DEVIATIONS = {FLANKING: 0.20, LONG_WATCH: 0.13, DECEPTION: 0.20, RED_CELL: 0.14}
+_MEMORY_GAINS = {FLANKING: 0.19, LONG_WATCH: 0.14, DECEPTION: 0.21, RED_CELL: 0.07}
 TASKS = {
     task.task_id: replace(
         task,
         paired_deviation=_PAIRED_DEVIATIONS[task.task_id],
         unpaired_deviation=_UNPAIRED_DEVIATIONS[task.task_id],
+        memory_gain=_MEMORY_GAINS[task.task_id],
     )
     for task in _TASKS
 }

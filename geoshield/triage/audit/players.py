@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from geoshield import runner
-from geoshield.engine import Agent, Engine, Finding
+from geoshield.engine import Agent, Case, Engine, Finding
+from geoshield.scoring.memory import memory_finding
 from geoshield.scoring.statistics import Summary, cohens_d, mean, summarize
 from geoshield.triage import doctrine, scoring
 from geoshield.triage.actions import Action, parse_action
@@ -30,6 +31,7 @@ def agent_findings(engine: Engine, samples: Sequence[Sample]) -> list[Finding]:
         step_down("rules", "reference", scores),
         step_down("random", "rules", scores),
         never_deciding(engine, samples),
+        remembering(engine, samples),
     ]
 
 
@@ -89,6 +91,22 @@ def never_deciding(engine: Engine, samples: Sequence[Sample]) -> Finding:
     return Finding(
         "never deciding", "less in sum than a right answer", f"{most:.2f} against {least:.2f}", most < least
     )
+
+
+def remembering(engine: Engine, samples: Sequence[Sample]) -> Finding:
+    """Measure what `reference` gains on a case whose answer it has learnt from an earlier play."""
+    gains = [_gain_from_the_answer(engine, sample.case) for sample in samples]
+    return memory_finding(engine.task(samples[0].task_id), "reference, remembering the answer", gains)
+
+
+def _gain_from_the_answer(engine: Engine, case: Case) -> float:
+    """Give the answer after each request for intel and after none, and keep the best of all plays."""
+    first = runner.play(engine, case, engine.agents()["reference"])
+    *asked, decision = first.actions
+    informed = decision | runner.replay(engine, case, asked).step(decision).info["answer"]
+    openings = [[], *([{"action": request}] for request in SPECS[case.task_id].intel_actions)]
+    scores = [runner.replay(engine, case, [*opening, informed]).score or 0.0 for opening in openings]
+    return max(first.score, *scores) - first.score
 
 
 def _by_keywords(sample: Sample) -> Action:

@@ -7,6 +7,7 @@ from geoshield.engine import Case
 from geoshield.watch import constants as c
 from geoshield.watch.audit import shortcuts
 from geoshield.watch.audit.yardsticks import Expert, Oracle
+from geoshield.watch.blue.pool import TRACKERS
 from geoshield.watch.blue.simple import Rules
 from geoshield.watch.blue.tracker import Tracker
 from geoshield.watch.dice import Luck
@@ -66,11 +67,9 @@ def try_defenders(task_id: int, seed: int, split: str) -> Trial:
     def new_game() -> Game:
         return Game(task_id, board, luck)
 
-    game, tracker, played = new_game(), Tracker(board, task_id), []
-    while not game.over:
-        played.append(tracker.orders(game.situation()))
-        game.play(played[-1])
-    scores = {"reference": game.earned()}
+    game = new_game()
+    played = record(game, Tracker)
+    scores = {"reference": game.earned(), "remembering": remembering(new_game, played)}
     for name, defender in DEFENDERS[task_id].items():
         scores[name] = new_game().play_out(defender(board, task_id))
     seen = new_game()
@@ -81,6 +80,30 @@ def try_defenders(task_id: int, seed: int, split: str) -> Trial:
     for name, stall in STALLS.items():
         scores[name] = _replay(new_game(), [stall(step, orders) for step, orders in enumerate(played)])
     return Trial(scores, _tells(game) if task_id == c.DECEPTION else [])
+
+
+def record(game: Game, factory: DefenderFactory) -> list[Orders]:
+    """Play a new game to its end, and return the defender's orders."""
+    defender, played = factory(game.board, game.task_id), []
+    while not game.over:
+        played.append(defender.orders(game.situation()))
+        game.play(played[-1])
+    return played
+
+
+def remembering(new_game: Callable[[], Game], first: Sequence[Orders]) -> float:
+    """Return the score of a fourth play of one case, after `first` and two plays in other styles.
+
+    The same orders meet the same luck. So it repeats the play that went best, and forecasts from each
+    operation's first turn what it believed on the last. More plays would lead on towards `oracle`.
+    """
+    plays = [first, *(record(new_game(), TRACKERS[style]) for style in ("forward", "flanker"))]
+    return max(_replay(new_game(), _with_last_forecasts(played)) for played in plays)
+
+
+def _with_last_forecasts(played: Sequence[Orders]) -> list[Orders]:
+    last_turns = played[c.TURNS - 1 :: c.TURNS]
+    return [each._replace(forecast=last_turns[step // c.TURNS].forecast) for step, each in enumerate(played)]
 
 
 def _replay(game: Game, played: Sequence[Orders | None]) -> float:

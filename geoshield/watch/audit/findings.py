@@ -13,10 +13,12 @@ from statistics import fmean, pvariance
 from typing import NamedTuple
 
 from geoshield.engine import Finding
+from geoshield.scoring.memory import memory_finding
 from geoshield.watch import constants as c
 from geoshield.watch.audit import blue_trials, red_trials, shortcuts
 from geoshield.watch.blue.pool import POOL
 from geoshield.watch.red.planners import FAMILIES
+from geoshield.watch.tasks import TASKS
 
 LADDER = ("random", "rules", "reference", "expert")
 _ERRORS_ALLOWED = 3
@@ -79,6 +81,9 @@ def blue_findings(trials: Mapping[int, Sequence[blue_trials.Trial]], full: bool)
     tells = {"": _tell_apart([each.tells for each in trials[c.DECEPTION]])}
     yield row("telling planted reports by their form", "at most 0.02 above chance", tells, most=0.02)
     yield _noise([lead("expert", "reference"), lead("reference", "rules")], full)
+    for task, runs in trials.items():
+        gains = [each.scores["remembering"] - each.scores["reference"] for each in runs]
+        yield memory_finding(TASKS[task], f"task {task}: reference, on its fourth play of a case", gains)
 
 
 def _noise(pairs: Sequence[Samples], full: bool) -> Finding:
@@ -125,6 +130,8 @@ def red_findings(trials: Sequence[red_trials.Trial], full: bool) -> Iterator[Fin
         yield row(
             f"task 4: always {family}", "at least 0.05 under the searched one", lead(family), least=0.05
         )
+    gains = [each.scores["remembering"] - each.scores["rush"] for each in trials]
+    yield memory_finding(TASKS[c.RED_CELL], "task 4: reference, on its fourth play of a case", gains)
     if full:
         yield from _no_dominance(trials)
 

@@ -10,15 +10,16 @@ from geoshield.watch.blue.pool import defend, draw_pool
 from geoshield.watch.campaign import Campaign
 from geoshield.watch.dice import Luck
 from geoshield.watch.map_generator import draw_map
-from geoshield.watch.red.planners import FAMILIES, unplanned
+from geoshield.watch.red.planners import FAMILIES, rush, unplanned
 from geoshield.watch.red.search import search_campaign
 
 RECIPES = {**FAMILIES, **SHORTCUTS}
+_RETRIES = ("second rush", "third rush")
 
 
 class Trial(NamedTuple):
     scores: dict[str, float]
-    """Task 4's score for each family, and for `random` and `searched`."""
+    """Task 4's score for each family, and for `random`, `searched` and `remembering`."""
     meetings: dict[tuple[str, str], float]
     """Blue's score, by family and defender, for the defenders that this seed drew."""
 
@@ -30,6 +31,7 @@ def try_campaigns(seed: int, split: str) -> Trial:
     own = Luck(board.terrain)
     campaigns: dict[str, Campaign] = {name: plan(board, own.dice(name)) for name, plan in RECIPES.items()}
     campaigns.update(random=unplanned(board, own.dice("random")), searched=search_campaign(board, own))
+    campaigns.update({name: rush(board, own.dice(name)) for name in _RETRIES})
     pool = draw_pool(luck)
     meetings = {
         (family, name): defend(name, board, campaign, luck).earned()
@@ -37,4 +39,6 @@ def try_campaigns(seed: int, split: str) -> Trial:
         for name in pool
     }
     scores = {family: 1 - fsum(meetings[family, name] for name in pool) / len(pool) for family in campaigns}
+    # The defenders and their luck are part of the case, so the best of three plays can be played again.
+    scores["remembering"] = max(scores[name] for name in ("rush", *_RETRIES))
     return Trial(scores, meetings)

@@ -1,5 +1,7 @@
 """The audit can fail. That it holds takes more seeds than a test has time for: run `geoshield audit`."""
 
+from dataclasses import replace
+
 import pytest
 
 from geoshield.crisis import ENGINE, CrisisEngine, audit, scoring, shortcuts
@@ -24,6 +26,13 @@ def test_a_reference_no_better_than_rules_is_reported():
         "rules against random",
         "rules, starting late",
     }
+
+
+def test_a_task_on_which_memory_pays_cannot_claim_to_be_safe():
+    class Careless(WithoutPlanner):
+        tasks = (ENGINE.task(1), replace(ENGINE.task(3), safe_to_repeat=True))
+
+    assert [row.holds for row in audit._remembering(Careless(), 1)] == [True, False]
 
 
 def test_a_score_that_rewards_idleness_is_reported(monkeypatch):

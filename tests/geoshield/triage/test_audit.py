@@ -28,7 +28,7 @@ def test_the_rows_that_need_no_training_hold():
         *players.shortcut_findings(cases),
         *explanations.findings(cases),
     ]
-    assert len(rows) == 17 and missed(rows) == []
+    assert len(rows) == 18 and missed(rows) == []
 
 
 def test_a_context_that_gives_the_answer_away_is_found():
@@ -39,6 +39,12 @@ def test_a_context_that_gives_the_answer_away_is_found():
 
     rows = learners.findings(leaky(samples(1, "train", 600)), leaky(samples(1)))
     assert {"model of side fields and rewards", "TF-IDF and logistic regression"} <= set(missed(rows))
+
+
+def test_a_reference_that_gains_from_a_remembered_answer_is_found(monkeypatch):
+    weaker = {"reference": ENGINE.agents()["rules"]}
+    monkeypatch.setattr(ENGINE, "agents", lambda: weaker)
+    assert not players.remembering(ENGINE, samples(1)).holds
 
 
 def test_intel_that_adds_nothing_is_found():

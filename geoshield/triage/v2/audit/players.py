@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from geoshield import runner
 from geoshield.engine import Engine, Finding
 from geoshield.scoring.statistics import mean, summarize
-from geoshield.triage.audit.players import step_down
+from geoshield.triage.audit.players import remembering, step_down
 from geoshield.triage.v2.agents import decide
 from geoshield.triage.v2.audit.samples import CitingSample
 from geoshield.triage.v2.episode import TriageV2Episode
@@ -23,6 +23,7 @@ def agent_findings(engine: Engine, samples: Sequence[CitingSample]) -> list[Find
         Finding("reference", "within 0.03 of the oracle", measured, mean(oracles) - best <= 0.03),
         step_down("rules", "reference", scores),
         step_down("random", "rules", scores),
+        remembering(engine, samples),
     ]
 
 
