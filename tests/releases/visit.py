@@ -12,7 +12,7 @@ import httpx
 from standardwebhooks import Webhook
 from websockets.sync.client import connect
 
-from geoshield.agents import load_agent
+from geoshield.agents.loading import load_agent
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/surface.txt"))
 BENCHMARK = ("benchmark", "--agent", "rules", "--agent", "random", "--seeds", "2", "--output")
