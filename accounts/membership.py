@@ -1,13 +1,28 @@
-"""Organizers' changes to who is in a team. A roster lock does not stop them, and each is logged."""
+"""Who was in which team at a given time, and organizers' changes to who is in one.
+
+A roster lock does not stop an organizer, and each of their changes is logged.
+"""
+
+from datetime import datetime
 
 from django.db import transaction
+from django.db.models import BigIntegerField, Case, Exists, OuterRef, Subquery, When
 
-from accounts.models import Team, User
+from accounts.models import Team, TeamChange, User
 from accounts.rosters import hold_team
 from accounts.signals import organizer_acted
-from accounts.teams import check_room, enrol, make_captain
-from accounts.tokens import revoke_all_tokens
+from accounts.teams import check_room, enrol, make_captain, unenrol
 from geoshield.errors import RequestError
+
+
+def teams_at(moment: datetime) -> dict[int, int]:
+    """Return the id of the team that each person was in at `moment`, by the person's id."""
+    later = TeamChange.objects.filter(user=OuterRef("pk"), at__gt=moment).order_by("at", "pk")
+    # One statement, so that a move made meanwhile is seen whole or not at all.
+    moved_since = When(Exists(later), then=Subquery(later.values("former_team")[:1]))
+    team_then = Case(moved_since, default="team", output_field=BigIntegerField())
+    people = User.objects.filter(date_joined__lte=moment).values_list("pk", team_then)
+    return {user: team for user, team in people if team}
 
 
 @transaction.atomic
@@ -34,9 +49,7 @@ def detach(user: User) -> None:
     team, heir = user.team, successor(user)
     if team is None:
         return
-    user.team, user.is_captain = None, False
-    user.save(update_fields=["team", "is_captain"])
-    revoke_all_tokens(user)
+    unenrol(user)
     if heir:
         make_captain(team, heir)
     elif not team.members.exists():

@@ -32,6 +32,8 @@ class Team(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     # Empty unless the team is banned from the site.
     ban_reason = models.TextField(blank=True, editable=False)
+    # Made by `addteam`. Anyone can found any other team, under any name that is free.
+    made_by_operator = models.BooleanField(default=False, editable=False)
 
     objects: ClassVar[TeamManager] = TeamManager()
     including_trials: ClassVar[models.Manager["Team"]] = models.Manager()
@@ -100,6 +102,21 @@ class User(AbstractBaseUser, PermissionsMixin):  # type: ignore[django-manager-m
     def confirm_address(self) -> None:
         EmailAddress.objects.filter(Q(user=self) | Q(email=self.email)).delete()
         EmailAddress.objects.create(user=self, email=self.email, verified=True, primary=True)
+
+
+class TeamChange(models.Model):
+    """A moment at which a person joined or left a team, with the team that they were in until then.
+
+    `User.team` says where a person is now, and these rows say where they were: see `membership.teams_at`.
+    """
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="team_changes")
+    # None if they were in no team, or if that team has since been removed.
+    former_team = models.ForeignKey(Team, models.SET_NULL, null=True, related_name="+")
+    at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"user {self.user_id} in {self.former_team or 'no team'} until {self.at}"
 
 
 class Invitation(models.Model):

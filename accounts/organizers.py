@@ -57,7 +57,7 @@ def add_team_of(name: str, emails: Sequence[str]) -> tuple[Team, list[Login]]:
     first, *others = map(_applicant, dict.fromkeys(map(clean_address, emails)))
     with transaction.atomic():
         logins = [captain := _vouch_for(first)]
-        team = create_team(name, captain.user)
+        team = create_team(name, captain.user, made_by_operator=True)
         details = {"name": team.name, "captain": captain.user}
         organizer_acted.send(Team, actor=None, action="add_team", subject=team, details=details)
         for applicant in others:

@@ -15,8 +15,8 @@ from geoshield.errors import FieldError, RequestError
 
 
 @transaction.atomic
-def create_team(name: str, captain: User) -> Team:
-    team = _insert_team(clean_name(name))
+def create_team(name: str, captain: User, *, made_by_operator: bool = False) -> Team:
+    team = _insert_team(clean_name(name), made_by_operator)
     enrol(captain, team, is_captain=True)
     return team
 
@@ -36,7 +36,16 @@ def check_room(team: Team) -> None:
 def enrol(user: User, team: Team, *, is_captain: bool = False) -> None:
     if not User.objects.filter(pk=user.pk, team=None).update(team=team, is_captain=is_captain):
         raise RequestError(f"the account {user.email} is already in a team, and must leave it first")
+    user.team_changes.create(former_team=None)
     user.team, user.is_captain = team, is_captain
+
+
+def unenrol(user: User) -> None:
+    """Take the user out of their team, which the caller holds, and revoke the tokens made for it."""
+    user.team_changes.create(former_team=user.team)
+    user.team, user.is_captain = None, False
+    user.save(update_fields=["team", "is_captain"])
+    revoke_all_tokens(user)
 
 
 def leave_team(user: User) -> None:
@@ -96,9 +105,7 @@ def _other_member(team: Team, captain: User, member_id: int) -> User:
 
 def _release(user: User, team: Team) -> None:
     check_unlocked(team)
-    user.team, user.is_captain = None, False
-    user.save(update_fields=["team", "is_captain"])
-    revoke_all_tokens(user)
+    unenrol(user)
     if not team.members.exists():
         team.invitations.all().delete()
 
@@ -109,13 +116,13 @@ def free_slug(name: str, is_taken: Callable[[str], bool]) -> str:
     return next(slug for slug in slugs if not is_taken(slug))
 
 
-def _insert_team(name: str) -> Team:
+def _insert_team(name: str, made_by_operator: bool) -> Team:
     while True:
         check_name_free(name)
         slug = free_slug(name, lambda slug: Team._base_manager.filter(slug=slug).exists())
         try:
             with transaction.atomic():
-                return Team.objects.create(name=name, slug=slug)
+                return Team.objects.create(name=name, slug=slug, made_by_operator=made_by_operator)
         except IntegrityError:
             # Someone took the name or the slug just now; the next pass finds out which.
             continue

@@ -29,10 +29,10 @@ def command(host: str, port: int, demo: bool) -> None:
     """Run the whole site until stopped: web server, worker and sweeper."""
     listener = listen(host, port)
     environment = site_environment(listener)
-    if demo and not environment.get("GEOSHIELD_AGENT_NETWORKS"):
+    if demo and not environment.keys() & {"GEOSHIELD_LOCAL_AGENTS", "GEOSHIELD_AGENT_NETWORKS"}:
         raise GeoShieldError(
             "--demo serves its agent on loopback, which a site that others can reach does not call; "
-            "leave it out, or allow that with GEOSHIELD_AGENT_NETWORKS=127.0.0.0/8"
+            "leave it out"
         )
     if os.geteuid() == 0:
         click.echo(
@@ -51,7 +51,7 @@ def command(host: str, port: int, demo: bool) -> None:
 def site_environment(listener: socket) -> dict[str, str]:
     """Return the child processes' environment.
 
-    A loopback site may call local agents, and has no rate limit.
+    A loopback site may call the local agents of the operator's own teams, and has no rate limit.
     """
     given = {name: value for name, value in os.environ.items() if value.strip()}
     given["GEOSHIELD_DATA_DIR"] = str(data_path())
@@ -61,7 +61,7 @@ def site_environment(listener: socket) -> dict[str, str]:
         given["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, folders))
     if "SITE_URL" in given or not ip_address(listener.getsockname()[0]).is_loopback:
         return given
-    local = {"GEOSHIELD_AGENT_NETWORKS": "127.0.0.0/8,::1/128", "GEOSHIELD_RATE_LIMIT": "off"}
+    local = {"GEOSHIELD_LOCAL_AGENTS": "on", "GEOSHIELD_RATE_LIMIT": "off"}
     return {**local, "SITE_URL": local_url(listener), **given}
 
 

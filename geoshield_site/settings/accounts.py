@@ -117,3 +117,6 @@ REST_KNOX = {"AUTH_HEADER_PREFIX": "Bearer", "TOKEN_TTL": None}
 KNOX_TOKEN_MODEL = "accounts.Token"
 # knox's migrations would make a table for the model that ours replaces.
 MIGRATION_MODULES = {"knox": None}
+
+# `up` sets this where it listens on loopback alone: see `submissions.agents.addresses.networks_for`.
+GEOSHIELD_LOCAL_AGENTS = variable("GEOSHIELD_LOCAL_AGENTS", str, "text") == "on"

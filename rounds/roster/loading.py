@@ -16,7 +16,7 @@ from accounts.names import name_key
 from accounts.organizers import reclaim
 from accounts.password_links import link_for, needs_link
 from accounts.pending_mail import queue_mail
-from accounts.teams import free_slug
+from accounts.teams import enrol, free_slug
 from geoshield.errors import RequestError
 from geoshield.spreadsheet import as_text
 from rounds.access import check_admissible
@@ -90,7 +90,7 @@ def _apply(plan: Plan, actor: User | None, origin: str) -> int:
         if place.user.team:
             record(actor, "move_member", place.user, left=place.user.team, joined=place.team)
         detach(place.user)
-        User.objects.filter(pk=place.user.pk).update(team=place.team)
+        enrol(place.user, place.team)
     for place in plan.places:
         if place.user and place.details:
             User.objects.filter(pk=place.user.pk).update(**place.details)

@@ -12,7 +12,7 @@ from accounts.models import Team, User
 from accounts.names import name_key
 from accounts.rosters import check_unlocked
 from geoshield.errors import RequestError
-from rounds.models import LogEntry, RosterEntry, Round
+from rounds.models import RosterEntry, Round
 from rounds.roster.reading import Person, Roster, blame_cell
 
 
@@ -148,7 +148,7 @@ def _check_teams(plan: Plan, listed: set[int]) -> None:
 
 def _check_made_by_operator(team: Team) -> None:
     """Anyone can found a team, and a stranger's must not get a class's people and places by its name."""
-    if not LogEntry.objects.filter(action="add_team", subject=team.slug).exists():
+    if not team.made_by_operator:
         raise RequestError(
             f"there is already a team called {team.name}, and none of its members is on this roster; "
             "choose another name, or list one of them too"

@@ -1,11 +1,19 @@
 """Decides which addresses the platform may call."""
 
+import socket
 from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
+
+from django.conf import settings
+
+from accounts.models import Team
 
 Address = IPv4Address | IPv6Address
 Network = IPv4Network | IPv6Network
 
+_LOOPBACK = (IPv4Network("127.0.0.0/8"), IPv6Network("::1/128"))
+# Reserved for documentation, so no machine has them.
+_NOBODYS = {4: IPv4Address("203.0.113.113"), 6: IPv6Address("2001:db8::113")}
 _GLOBAL_UNICAST = IPv6Network("2000::/3")
 _NAT64 = IPv6Network("64:ff9b::/96")
 _ISATAP_MARKS = (b"\x00\x00\x5e\xfe", b"\x02\x00\x5e\xfe")
@@ -20,11 +28,36 @@ _NOT_PUBLIC = (
 )
 
 
+def networks_for(team: Team) -> list[Network]:
+    """Return the networks, besides public addresses, on which this team's agents may be.
+
+    A site on somebody's own machine calls loopback, but only for the operator's own teams. A tunnel can bring
+    anyone to such a site, and nothing in a request says reliably that it came through one.
+    """
+    is_local = settings.GEOSHIELD_LOCAL_AGENTS and (team.made_by_operator or team.for_trials)
+    return [*settings.GEOSHIELD_AGENT_NETWORKS, *(_LOOPBACK if is_local else ())]
+
+
 def is_allowed(address: Address, networks: Iterable[Network]) -> bool:
-    """Return whether `address` is public, or on one of the operator's `networks`."""
+    """Return whether `address` is on one of `networks`, or is the public address of another machine."""
     if isinstance(address, IPv6Address) and address.ipv4_mapped:
         address = address.ipv4_mapped
-    return any(address in network for network in networks) or _is_public(address)
+    return any(address in network for network in networks) or (_is_public(address) and not _is_own(address))
+
+
+def _is_own(address: Address) -> bool:
+    """Whether this machine has the address. A call to it would reach our own services, past a firewall."""
+    # A machine that is set to bind any address cannot tell in this way.
+    return _can_bind(address) and not _can_bind(_NOBODYS[address.version])
+
+
+def _can_bind(address: Address) -> bool:
+    try:
+        with socket.socket(socket.AF_INET if address.version == 4 else socket.AF_INET6) as probe:
+            probe.bind((str(address), 0))
+    except OSError:
+        return False
+    return True
 
 
 def _is_public(address: Address) -> bool:

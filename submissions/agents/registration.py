@@ -5,7 +5,6 @@ import secrets
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import URLValidator
 from django.db import transaction
@@ -18,7 +17,7 @@ from accounts.rosters import hold_team
 from geoshield.errors import FieldError
 from geoshield.protocol.causes import Cause
 from geoshield.protocol.endpoints import DEFAULT_CONCURRENCY, MAX_CONCURRENCY, clean_token, clean_url
-from submissions.agents.addresses import is_allowed
+from submissions.agents.addresses import is_allowed, networks_for
 from submissions.agents.encryption import encrypt
 from submissions.models import MAX_LINK_CHARS, MAX_METHOD_CHARS, Agent, AgentKind, Submission
 from submissions.refusals import RefusalError
@@ -47,7 +46,7 @@ def register_agent(
     hold_team(team.pk)
     if active_agents(team).count() >= MAX_AGENTS:
         raise RefusalError(f"a team may have {MAX_AGENTS} agents; retire one first")
-    kind, url = _kind_and_url(url)
+    kind, url = _kind_and_url(url, team)
     secret = _new_secret()
     agent = Agent.objects.create(
         team=team,
@@ -82,7 +81,7 @@ def change_agent(
     if link is not None:
         agent.link = _clean_link(link)
     if url is not None:
-        agent.kind, agent.url = _kind_and_url(url)
+        agent.kind, agent.url = _kind_and_url(url, agent.team)
     if concurrency is not None:
         agent.concurrency = _clean_concurrency(concurrency)
     if auth_token is not None:
@@ -144,12 +143,12 @@ def _clean_link(text: str) -> str:
     return link
 
 
-def _kind_and_url(url: str) -> tuple[AgentKind, str]:
+def _kind_and_url(url: str, team: Team) -> tuple[AgentKind, str]:
     """Read the `url` of a request, where leaving it empty asks for an agent that connects outward."""
-    return (AgentKind.URL, _callable_url(url)) if url else (AgentKind.CONNECTED, "")
+    return (AgentKind.URL, _callable_url(url, team)) if url else (AgentKind.CONNECTED, "")
 
 
-def _callable_url(text: str) -> str:
+def _callable_url(text: str, team: Team) -> str:
     """Validate a URL, refusing a forbidden IP literal early.
 
     The real guard is `submissions.links.url`, which also checks host names.
@@ -159,6 +158,6 @@ def _callable_url(text: str) -> str:
         address = ip_address(urlsplit(url).hostname or "")
     except ValueError:
         return url
-    if not is_allowed(address, settings.GEOSHIELD_AGENT_NETWORKS):
+    if not is_allowed(address, networks_for(team)):
         raise FieldError("url", f"{address} is not a public address. {Cause.FORBIDDEN_ADDRESS.advice}")
     return url

@@ -1,10 +1,10 @@
 """The link to an agent at a URL. All of the platform's outbound HTTP passes the address check here."""
 
 import socket
+from functools import partial
 from ipaddress import ip_address
 
 from aiohttp import AddrInfoType
-from django.conf import settings
 
 from geoshield.protocol.causes import ForbiddenAddressError
 from geoshield.protocol.deadlines import Grace
@@ -12,7 +12,7 @@ from geoshield.protocol.endpoints import Endpoint
 from geoshield.protocol.latency import Latency
 from geoshield.protocol.link import AgentLink
 from geoshield.protocol.pausing import PausingLink
-from submissions.agents.addresses import is_allowed
+from submissions.agents.addresses import Network, is_allowed, networks_for
 from submissions.agents.encryption import decrypt
 from submissions.models import Submission
 
@@ -25,13 +25,14 @@ def url_link(submission: Submission, grace: Grace, latency: Latency) -> AgentLin
         concurrency=submission.concurrency,
         reply_seconds=submission.reply_seconds,
     )
-    return PausingLink(endpoint, grace, guarded_socket, latency, resumed=submission.cases_sent)
+    guard = partial(guarded_socket, networks_for(submission.team))
+    return PausingLink(endpoint, grace, guard, latency, resumed=submission.cases_sent)
 
 
-def guarded_socket(target: AddrInfoType) -> socket.socket:
+def guarded_socket(networks: list[Network], target: AddrInfoType) -> socket.socket:
     """Open a socket if its address is allowed. Checking here, after the lookup, defeats DNS rebinding."""
     family, kind, protocol, _, address = target
-    if not is_allowed(ip_address(address[0]), settings.GEOSHIELD_AGENT_NETWORKS):
+    if not is_allowed(ip_address(address[0]), networks):
         # The same words for every address: the client passes the error on only if all of a name's agree.
         raise ForbiddenAddressError("not a public address")
     return socket.socket(family, kind, protocol)

@@ -104,5 +104,6 @@ def test_only_a_site_that_nobody_else_reaches_may_call_loopback(monkeypatch, hos
 
     environment = site_environment(Bound(host))
 
-    assert ("GEOSHIELD_AGENT_NETWORKS" in environment) == local
+    assert "GEOSHIELD_AGENT_NETWORKS" not in environment
+    assert ("GEOSHIELD_LOCAL_AGENTS" in environment) == local
     assert (environment.get("GEOSHIELD_RATE_LIMIT") == "off") == local

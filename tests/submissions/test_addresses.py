@@ -4,7 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from accounts.organizers import add_team
+from accounts.trials import trial_team
+from geoshield.errors import FieldError
+from organize.team_removal import remove_team
+from submissions.agents import addresses
 from submissions.agents.addresses import is_allowed
+from submissions.agents.registration import register_agent
+from tests.factories import make_team
 
 NOT_PUBLIC = """
     0.0.0.0 0.1.2.3 10.0.0.1 100.64.0.1 100.127.255.255 127.0.0.1 127.9.9.9 168.63.129.16 169.254.169.254
@@ -36,3 +43,20 @@ def test_the_operators_networks_are_allowed_and_no_more():
 @given(st.ip_addresses(v=4), st.sampled_from(["::", "::ffff:", "::ffff:0:", "64:ff9b::", "2600::5efe:"]))
 def test_embedding_never_makes_a_refused_address_allowed(address: IPv4Address, prefix):
     assert is_allowed(address, []) or not is_allowed(IPv6Address(f"{prefix}{address}"), [])
+
+
+def test_this_machines_own_address_is_refused_even_if_it_is_public(monkeypatch):
+    monkeypatch.setattr(addresses, "_is_public", lambda address: True)
+    assert not is_allowed(ip_address("127.0.0.1"), [])
+    assert is_allowed(ip_address("127.0.0.1"), [ip_network("127.0.0.1/32")])
+
+
+@pytest.mark.django_db
+def test_a_team_that_took_the_slug_of_the_operators_gets_no_loopback(settings):
+    settings.GEOSHIELD_AGENT_NETWORKS, settings.GEOSHIELD_LOCAL_AGENTS = [], True
+    own = add_team("Owls", "own@example.org")[0]
+    for team in (own, trial_team()):
+        register_agent(team, "local", "http://127.0.0.1:8000")
+    remove_team(own, None, "a test")
+    with pytest.raises(FieldError, match="not a public address"):
+        register_agent(make_team("Owls"), "local", "http://127.0.0.1:8000")

@@ -1,17 +1,20 @@
 import asyncio
 import socket
+from functools import partial
 
 import pytest
 
+from accounts.models import Team
 from geoshield.protocol.causes import Cause, EndpointError
 from geoshield.protocol.endpoints import Endpoint
 from geoshield.protocol.http_link import HttpLink
+from submissions.agents.addresses import networks_for
 from submissions.links.url import guarded_socket
 
 
 def hello(url):
     async def main():
-        async with HttpLink(Endpoint(url), guarded_socket) as caller:
+        async with HttpLink(Endpoint(url), partial(guarded_socket, networks_for(Team()))) as caller:
             return await caller.hello("red", 60)
 
     return asyncio.run(main())

@@ -6,6 +6,7 @@ import pytest
 from aiohttp import web
 from standardwebhooks import Webhook
 
+from accounts.models import Team
 from geoshield import runner
 from geoshield.registry import get_task
 from submissions.agents import registration
@@ -232,3 +233,16 @@ def test_a_final_sends_nothing_before_its_close(team, serve, work):
     close(final)
     work()
     assert (fresh(submission).status, replaced.raw) == ("finished", [])
+
+
+@pytest.mark.parametrize("made_by_operator", [False, True])
+def test_a_local_site_calls_loopback_only_for_the_operators_teams(
+    team, serve, work, settings, made_by_operator
+):
+    stub = serve()
+    Team.objects.update(made_by_operator=made_by_operator)
+    submission = enter(team, make_round(), stub.url)
+    settings.GEOSHIELD_AGENT_NETWORKS, settings.GEOSHIELD_LOCAL_AGENTS = [], True
+    work()
+    assert fresh(submission).failure == ("" if made_by_operator else "forbidden_address")
+    assert bool(stub.acts) == made_by_operator
