@@ -3,13 +3,16 @@
 import csv
 import io
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.utils import timezone
 
-from accounts.models import User
+from accounts.membership import teams_at
+from accounts.models import Team, User
 from geoshield.spreadsheet import as_text
-from leaderboard.models import Board, Standing
+from leaderboard.boards import Leaderboard
+from leaderboard.models import Board
 from rounds.models import Admission, RosterEntry, Round
 from submissions.models import Submission
 
@@ -23,45 +26,66 @@ class Grade(NamedTuple):
     rank: int | None
     status: str
     submissions: int
+    board: str
+    """`published`, or `live` while the marks are provisional."""
 
 
 def grades(round: Round) -> list[Grade]:
-    """Return a row for each person, from the published board, or from the live one until there is one."""
+    """Return a row for each person, with the result of the team that they were in when the round closed.
+
+    Results come from the published board, or from the live one until there is one.
+    """
     kind = Board.Kind.PUBLISHED if round.published_at else Board.Kind.LIVE
-    rows = Standing.objects.filter(board__round=round, board__kind=kind).defer("figures")
-    best = {row.team_id: row for row in rows.order_by("-rank")}
+    rows = Leaderboard(round, round.boards.filter(kind=kind).first()).standings("-score").defer("figures")
     disqualified = set(round.disqualifications.values_list("team", flat=True))
+    # A published board keeps the row of a team that was disqualified later, but that earns no mark.
+    best = {row.team_id: row for row in rows if row.team_id not in disqualified}
+    if round.published_at:
+        # Nor can it take back a team that was reinstated later.
+        reinstated = round.reinstatements.filter(reinstated_at__gt=round.published_at)
+        disqualified |= set(reinstated.values_list("team", flat=True)) - best.keys()
     statuses = defaultdict(list)
     for team_id, status in round.submissions.filter(rerun_of=None).values_list("team", "status"):
         statuses[team_id].append(status)
+    team_of = teams_at(min(filter(None, (round.closes, round.published_at, timezone.now()))))
+    names = dict(Team.objects.values_list("pk", "name"))
 
     def grade(user: User) -> Grade:
-        row, own = best.get(user.team_id or 0), statuses[user.team_id or 0]
-        status = "ranked" if row else "disqualified" if user.team_id in disqualified else _unranked(own)
+        team = team_of.get(user.pk, 0)
+        row, own = best.get(team), statuses[team]
+        status = "ranked" if row else "disqualified" if team in disqualified else _unranked(own)
         score, rank = (row.score, row.rank) if row else (None, None)
-        team = user.team.name if user.team else ""
-        return Grade(user.email, user.name, user.roster_id, team, score, rank, status, len(own))
+        person = (user.email, user.name, user.roster_id, names.get(team, ""))
+        return Grade(*person, score, rank, status, len(own), kind.value)
 
-    return [grade(user) for user in people_to_grade(round).select_related("team").order_by("email")]
+    people = User.objects.in_bulk(_people_to_grade(round, team_of)).values()
+    return sorted(map(grade, people), key=lambda each: each.email)
 
 
-def people_to_grade(round: Round) -> QuerySet[User]:
-    """Return the round's roster and its admitted teams' members.
+def _people_to_grade(round: Round, team_of: dict[int, int]) -> set[int]:
+    """Return the ids of the people on the round's roster, and in its admitted teams.
 
-    A round with no roster takes its qualifier's, then everyone on any roster, then its own teams' members.
+    A round with no roster takes its qualifier's people. Failing that, a public round has the teams that
+    submitted. Another round's roster never counts, since it may be another course's.
     """
+
+    def members(teams: Iterable[int]) -> set[int]:
+        wanted = set(teams)
+        return {user for user, team in team_of.items() if team in wanted}
+
     linked = round.linked_rounds
-    admissions = Admission.objects.filter(round__in=linked)
-    admitted = Q(team__in=admissions.values("team"))
-    if (roster := RosterEntry.objects.filter(round__in=linked)).exists():
-        return User.objects.filter(admitted | Q(pk__in=roster.values("user")))
+    admissions = Admission.objects.filter(round__in=linked).values_list("team", flat=True)
+    admitted = members(admissions)
+    if roster := set(RosterEntry.objects.filter(round__in=linked).values_list("user", flat=True)):
+        return admitted | roster
     if round.qualify_from:
-        return User.objects.filter(admitted | Q(pk__in=people_to_grade(round.qualify_from).values("pk")))
-    if round.is_private and admissions.exists():
-        return User.objects.filter(admitted)
-    if RosterEntry.objects.exists():
-        return User.objects.filter(pk__in=RosterEntry.objects.values("user"))
-    return User.objects.filter(team__in=Submission.objects.filter(round__in=linked).values("team"))
+        return admitted | _people_to_grade(round.qualify_from, team_of)
+    if round.is_private and admissions:
+        return admitted
+    took_part = members(Submission.objects.filter(round__in=linked).values_list("team", flat=True))
+    # A roster loaded for the whole site is this round's class if any of its people took part.
+    class_list = set(RosterEntry.objects.filter(round=None).values_list("user", flat=True))
+    return admitted | took_part | (class_list if class_list & took_part else set())
 
 
 def _unranked(statuses: list[str]) -> str:

@@ -27,7 +27,8 @@ def download_grades(request: HttpRequest, slug: str, format: str) -> HttpRespons
     if format not in ("csv", "xlsx"):
         raise Http404("Grades come as csv or xlsx.")
     record(user_of(request), "download_grades", round)
-    rows, name = grades.grades(round), f"{slug}-grades.{format}"
+    rows = grades.grades(round)
+    name = f"{slug}-grades.{format}" if round.published_at else f"{slug}-grades-provisional.{format}"
     return _csv(name, grades.to_csv(rows)) if format == "csv" else download(name, grades.to_xlsx(rows), _XLSX)
 
 

@@ -109,6 +109,11 @@ def data_of(user: User) -> Json:
         "account": {name: getattr(user, name) for name in fields},
         "addresses": list(EmailAddress.objects.filter(user=user).values("email", "verified")),
         "team": user.team and {"name": user.team.name, "slug": user.team.slug, "captain": user.is_captain},
+        "former_teams": [
+            {"name": name, "until": at}
+            for name, at in user.team_changes.order_by("at").values_list("former_team__name", "at")
+            if name
+        ],
         "single_sign_on": list(SocialAccount.objects.filter(user=user).values_list("extra_data", flat=True)),
         "tokens": list(tokens_of(user).values("name", "created")),
         "invitations": [{"team": each.team.name, "expires_at": each.expires_at} for each in invitations],

@@ -248,4 +248,3 @@ def test_grades_have_a_row_for_each_person_on_the_rounds_roster(load):
     ]
     assert "may change" in told
     assert len(manage("grades", make_round(kind="final", qualify_from=round).slug)[0]) == 6
-    assert len(manage("grades", make_round().slug)[0]) == 7

@@ -8,7 +8,7 @@ from rounds.access import round_named
 
 
 class Command(OrganizerCommand):
-    help = "Print a round's grades as CSV: a row for each person on the roster."
+    help = "Print a round's grades as CSV: a row for each person, by their team when the round closed."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("slug", metavar="SLUG")
@@ -16,7 +16,8 @@ class Command(OrganizerCommand):
     def handle(self, *args: Any, slug: str, **options: Any) -> None:
         round = round_named(slug)
         self.stdout.write(grades.to_csv(grades.grades(round)), ending="")
-        if waiting := runs.pending(round).count():
-            self.stderr.write(
-                f"These may change. Submissions still queued or running: {waiting:,}.", style_func=str
-            )
+        if not round.published_at:
+            note = f"These marks are provisional, and may change: {slug} is not published yet."
+            if waiting := runs.pending(round).count():
+                note += f" Submissions still queued or running: {waiting:,}."
+            self.stderr.write(note, style_func=str)
