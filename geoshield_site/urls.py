@@ -20,6 +20,8 @@ platform_api: list[URLPattern | URLResolver] = [
 urlpatterns = [
     path("", include("environment.routes")),
     path("api/v1/openapi.json", document_view, name="platform-openapi"),
+    # Before the platform API, which answers every address under it.
+    path("", include("rounds.formats.duel.urls")),
     path("api/v1/", include(platform_api)),
     path("", include("geoshield_site.pages.urls")),
     path("", include("accounts.urls")),

@@ -11,7 +11,7 @@ from geoshield.scoring import paired_statistics
 from geoshield.wire import Json
 from leaderboard import runs, score_arrays
 from leaderboard.models import Board, Standing
-from rounds.models import Round
+from rounds.formats import RUNS_AT_CLOSE
 from submissions.models import Submission
 from submissions.runs import queue
 
@@ -43,15 +43,15 @@ def analyse_if_quick(board: Board, teams: int) -> None:
 
 def stale_boards() -> QuerySet[Board]:
     """Return the boards to analyse. A final's waits for its runs, each of which would outdate the result."""
-    playing = queue.leased().filter(round__kind=Round.Kind.FINAL).values("round")
+    playing = queue.leased().filter(RUNS_AT_CLOSE).values("round")
     stale = Board.objects.filter(analysed__lt=F("revision"), round__published_at=None)
     return stale.exclude(round__in=playing).select_related("round")
 
 
 def fill_in(board: Board, rows: Sequence[Standing]) -> None:
     round, ids = board.round, [row.submission_id for row in rows]
-    if round.is_defence:
-        return  # A duel's rows are computed together, with their rank ranges.
+    if round.format.ranks_jointly:
+        return  # Its rows are computed together, with their rank ranges.
     ranges = paired_statistics.rank_ranges(
         score_arrays.of_submissions(round, ids), score_arrays.shares(round)
     )
@@ -61,7 +61,7 @@ def fill_in(board: Board, rows: Sequence[Standing]) -> None:
 
 def rank_range(board: Board, standing: Standing, teams: int) -> list[int]:
     """Return a row's range of ranks, widened by one place for each change since the last analysis."""
-    if board.round.is_defence:
+    if board.round.format.ranks_jointly:
         return list(standing.figures["rank_range"])
     changes = board.revision - board.analysed
     best, worst = board.rank_ranges.get(str(standing.submission_id), (1, teams))

@@ -16,7 +16,6 @@ from geoshield.wire import Json
 from leaderboard import bundling, spreadsheet
 from leaderboard.boards import Leaderboard, board_for
 from leaderboard.cache import with_etag
-from leaderboard.duels.head_to_head import HeadToHead
 from leaderboard.models import Bundle
 from leaderboard.serializers import LeaderboardSerializer
 from rounds.access import find_round
@@ -50,8 +49,7 @@ class LeaderboardView(_RoundView):
             pages = PageNumberPagination()
             page = pages.paginate_queryset(leaderboard.standings(_sort(request)), request)
             rows = pages.get_paginated_response(leaderboard.rows(page or [])).data
-            if leaderboard.round.is_defence:
-                rows["head_to_head"] = HeadToHead(leaderboard).as_json()
+            rows.update(leaderboard.round.format.board_json(leaderboard))
             content: bytes = JSONRenderer().render({**facts, **rows, "baselines": leaderboard.baselines})
             return content
 

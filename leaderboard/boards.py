@@ -22,9 +22,6 @@ from rounds.models import Round
 T = TypeVar("T")
 Viewer = User | AnonymousUser | None
 
-SIDES = ("blue", "red")
-_DUEL_FIGURES = (*SIDES, *(f"{side}_interval" for side in SIDES))
-
 
 @dataclass(frozen=True)
 class Leaderboard:
@@ -44,12 +41,12 @@ class Leaderboard:
 
         That holds for an open round even once it is published.
         """
-        return not (self.round.sends_cases_once and self.round.published_at)
+        return not (self.round.format.sends_cases_once and self.round.published_at)
 
     @property
     def columns(self) -> list[str]:
         """What the rows can be sorted by, besides the score."""
-        return [*self.round.tasks, *(SIDES if self.round.is_defence else ())]
+        return [*self.round.tasks, *self.round.format.columns]
 
     @cached_property
     def count(self) -> int:
@@ -98,7 +95,9 @@ class Leaderboard:
         if column == "score":
             rows = rows.order_by("rank")
         else:
-            figures = F("figures") if column in SIDES else KeyTransform("tasks", F("figures"))
+            figures = (
+                F("figures") if column in self.round.format.columns else KeyTransform("tasks", F("figures"))
+            )
             mean = Cast(KeyTextTransform(column, figures), FloatField())
             rows = rows.order_by(mean.desc(), "rank")
         return rows if column == sort else rows.reverse()
@@ -133,7 +132,7 @@ def board_for(round: Round, viewer: Viewer) -> Leaderboard:
     elif not withheld or (viewer and viewer.is_staff):
         board = boards.get_or_create(round=round, kind=Board.Kind.LIVE)[0]
     else:
-        board = None if round.seals_scores else standings.frozen_board(round)
+        board = None if round.format.seals_scores else standings.frozen_board(round)
     private = withheld and board is not None and board.kind == Board.Kind.LIVE
     leaderboard = Leaderboard(round, board, private)
     if board:
@@ -143,7 +142,7 @@ def board_for(round: Round, viewer: Viewer) -> Leaderboard:
 
 def is_withheld(round: Round) -> bool:
     """Return whether the live board is kept from the public."""
-    return not round.published_at and (round.seals_scores or standings.is_frozen(round))
+    return not round.published_at and (round.format.seals_scores or standings.is_frozen(round))
 
 
 def row_of(board: Board, standing: Standing, teams: int) -> Json:
@@ -169,10 +168,11 @@ def baseline_rows(round: Round, finished: Iterable[Baseline]) -> list[Json]:
 def _in_order(round: Round, figures: Json | None) -> Json:
     """Put a row's figures in the round's order of tasks, since PostgreSQL does not keep the order of keys."""
     assert figures
+    own = [*round.format.columns, *(f"{name}_interval" for name in round.format.columns)]
     return {
         "score": figures["score"],
         "interval": figures["interval"],
         "tasks": {task: figures["tasks"][task] for task in round.tasks},
         "task_intervals": {task: figures["task_intervals"][task] for task in round.tasks},
-        **{name: figures[name] for name in _DUEL_FIGURES if name in figures},
+        **{name: figures[name] for name in own},
     }

@@ -3,16 +3,15 @@
 import hashlib
 import json
 import zlib
-from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import connection
 from django.db.models import Q, QuerySet, Sum
 
 from geoshield.bundle import lines
-from geoshield.bundle.records import FORMAT
+from geoshield.bundle.records import FORMAT, instant
 from geoshield.wire import Json
 from leaderboard import runs
 from leaderboard.models import BaselineEpisode, Bundle, BundlePart
@@ -60,11 +59,38 @@ def _parts(encoded: Iterable[bytes]) -> Iterator[bytes]:
     yield bytes(part)
 
 
-def header(round: Round) -> Json:
+class Stage(NamedTuple):
+    """A round with the rows and the baselines of the board that is to be published."""
+
+    round: Round
+    rows: list[Json]
+    baselines: list[Json]
+
+
+def records(stages: Sequence[Stage]) -> Iterator[Json]:
+    """Yield the bundle of the last stage, which holds those of the others. See `geoshield.formats.base`."""
+    *earlier, (round, rows, baselines) = stages
+    yield _header(round)
+    if earlier:
+        yield from records(earlier)
+    yield from round.format.set_up_records()
+    for baseline in baselines:
+        yield {"type": "baseline", **baseline}
+        played = BaselineEpisode.objects.filter(baseline__round=round, baseline__agent=baseline["agent"])
+        yield from _episodes(played.values("task", "index", "score", "actions"))
+    yield from _runs(round)
+    for row in rows:
+        ranked = {name: value for name, value in row.items() if name not in _UNVERIFIABLE}
+        yield {"type": "row", **ranked, "submitted_at": instant(row["submitted_at"])}
+    yield {"type": "end"}
+
+
+def _header(round: Round) -> Json:
+    kit = round.format.kit
     return {
-        "type": "round",
+        "type": kit.header_type,
         "format": FORMAT,
-        "format_version": 1,
+        "format_version": kit.versions[0],
         "title": round.title,
         "commitment": round.commitment,
         "key": bytes.fromhex(round.key).hex(),
@@ -72,28 +98,7 @@ def header(round: Round) -> Json:
     }
 
 
-def records(round: Round, rows: list[Json], baselines: list[Json]) -> Iterator[Json]:
-    yield header(round)
-    for task, cases in sorted(round.plan().packs.items()):
-        yield from ({"type": "case", "task": task, "case": case} for case in cases)
-    for ruling in round.disqualifications.select_related("team").order_by("pk"):
-        yield {"type": "disqualified", "team": ruling.team.name, "team_slug": ruling.team.slug}
-    for baseline in baselines:
-        yield {"type": "baseline", **baseline}
-        played = BaselineEpisode.objects.filter(baseline__round=round, baseline__agent=baseline["agent"])
-        yield from _episodes(played.values("task", "index", "score", "actions"))
-    yield from run_records(round)
-    yield from board_records(rows)
-
-
-def board_records(rows: list[Json]) -> Iterator[Json]:
-    for row in rows:
-        ranked = {name: value for name, value in row.items() if name not in _UNVERIFIABLE}
-        yield {"type": "row", **ranked, "submitted_at": instant(row["submitted_at"])}
-    yield {"type": "end"}
-
-
-def run_records(round: Round) -> Iterator[Json]:
+def _runs(round: Round) -> Iterator[Json]:
     fields = ("pk", "team__name", "team__slug", "submitted_at", "score", "superseded", "agent", "agent_name")
     finished = runs.finished(round).order_by("pk").values_list(*fields)
     for run in _paged(finished, lambda run: Q(pk__gt=run[0])):
@@ -134,7 +139,3 @@ def _paged(rows: QuerySet[Any, Any], after: Callable[[Any], Q]) -> Iterator[Any]
     while len(page) == _ROWS_A_QUERY:
         page = list(rows.filter(after(page[-1]))[:_ROWS_A_QUERY])
         yield from page
-
-
-def instant(at: datetime) -> str:
-    return at.isoformat().replace("+00:00", "Z")

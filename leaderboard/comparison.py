@@ -9,7 +9,6 @@ from geoshield.scoring.paired_statistics import Scores, difference_interval
 from geoshield.wire import Json
 from leaderboard import score_arrays
 from leaderboard.boards import Leaderboard
-from leaderboard.duels.head_to_head import HeadToHead
 
 # No team's slug has a colon.
 BASELINE_PREFIX = "baseline:"
@@ -37,10 +36,10 @@ def between(leaderboard: Leaderboard, first: str, second: str) -> tuple[list[str
     for key in (first, second):
         if key not in known:
             raise RequestError(f"{shown(key)} is not on this board; choose an entry from the list")
-    if leaderboard.round.is_defence:
-        results = HeadToHead(leaderboard)
+    if (format := leaderboard.round.format).ranks_jointly:
         places = [list(known).index(key) for key in (first, second)]
-        return [results.rows[place].team_name for place in places], results.compare(*places)
+        names = [leaderboard.standings()[place].team_name for place in places]
+        return names, format.compare(leaderboard, *places)
     entries = [find(leaderboard, key) for key in (first, second)]
     return [entry.name for entry in entries], compare(leaderboard, *entries)
 

@@ -13,7 +13,7 @@ def featured_round(viewer: Viewer = None) -> Round | None:
     now = timezone.now()
 
     def prominence(round: Round) -> tuple[object, ...]:
-        has_board = round.opens <= now and (not round.seals_scores or round.published_at is not None)
+        has_board = round.opens <= now and (not round.format.seals_scores or round.published_at is not None)
         return has_board, round.closes is not None, round.opens, round.pk
 
     return max(Round.objects.visible_to(viewer).defer("description"), key=prominence, default=None)

@@ -12,13 +12,11 @@ from geoshield import RequestError
 from geoshield.wire import Json
 from leaderboard import analysis, baselines, bundling, runs, standings
 from leaderboard.boards import baseline_rows, row_of
-from leaderboard.duels import bundling as duel_bundling
 from leaderboard.models import Board, Bundle, BundlePart, Standing
 from leaderboard.unranked import troubles
 from rounds.log import record
 from rounds.models import Round
 from rounds.pack_choice import sharing_secret_packs
-from submissions.intake import duels
 
 
 def obstacles(round: Round) -> list[str]:
@@ -33,21 +31,15 @@ def obstacles(round: Round) -> list[str]:
 
 
 def unsettled(round: Round) -> list[str]:
-    """Return the obstacles other than baselines."""
-    if len(linked := round.linked_rounds) == 1 or round.published_at:
-        return _unsettled_alone(round)
-    first, second = linked
-    if second.state != Round.State.CLOSED:
-        return [f"the duel does not close until {second.closes:%F %H:%M} UTC"]
-    if not second.defence_started_at:
-        return ["the duel's defence round has not started", *duels.start_obstacles(second)]
-    faults = map(duels.fault_notice, duels.platform_failures(second))
-    return [*_unsettled_alone(first), *_unsettled_alone(second), *faults]
-
-
-def _unsettled_alone(round: Round) -> list[str]:
+    """Return why the round cannot be published yet, leaving out baselines that are still running."""
     if round.published_at:
         return ["it is already published"]
+    return round.format.obstacles_to_publication() or [
+        reason for stage in round.linked_rounds for reason in _unsettled_stage(stage)
+    ]
+
+
+def _unsettled_stage(round: Round) -> list[str]:
     if round.closes is None:
         return ["it has no end; give it a closing time"]
     if round.state != Round.State.CLOSED:
@@ -70,7 +62,7 @@ def consequences(round: Round) -> list[str]:
     others = [each for each in round.linked_rounds if each != round]
     return [
         f"Publishing {round.title} cannot be undone. Its board is then fixed, and nothing can be re-run.",
-        *(f"{other.title}, the duel's other round, is published with it." for other in others),
+        *(f"{other.title}, the {round.format.name}'s other round, is published with it." for other in others),
         f"It shows {audience} the board, the round's key{packs}, the replays and the bundle.",
         *(str(trouble) for each in round.linked_rounds for trouble in troubles(each)),
     ]
@@ -85,7 +77,7 @@ def publish(round: Round, actor: User | None, advance: Callable[[], None] = lamb
     """Publish the round's board, key and bundle. Raises `RequestError` if there is an obstacle.
 
     A large bundle takes minutes, so it is written first and no lock is held meanwhile. Call this outside
-    a transaction. A duel's two rounds are published together, with one bundle. `advance` is called for each
+    a transaction. A contest's stages are published together, with one bundle. `advance` is called for each
     episode that is written.
     """
     round.refresh_from_db()
@@ -94,7 +86,8 @@ def publish(round: Round, actor: User | None, advance: Callable[[], None] = lamb
     facts, draft = list(map(_facts, rounds)), uuid.uuid4()
     try:
         boards = list(map(_last_board, rounds))
-        bundle = bundling.write(rounds[-1], draft, _counted(_content(boards), advance))
+        content = bundling.records([each.stage() for each in boards])
+        bundle = bundling.write(rounds[-1], draft, _counted(content, advance))
         _commit(round, boards, bundle, facts, actor)
     finally:
         _discard_drafts(rounds[-1], draft)
@@ -106,20 +99,16 @@ class _LastBoard(NamedTuple):
     board: Board
     rows: list[Standing]
 
-    def shown(self) -> list[Json]:
-        return [row_of(self.board, standing, len(self.rows)) for standing in self.rows]
+    def stage(self) -> bundling.Stage:
+        round = self.board.round
+        rows = [row_of(self.board, standing, len(self.rows)) for standing in self.rows]
+        return bundling.Stage(round, rows, baseline_rows(round, round.baselines.all()))
 
 
 def _last_board(round: Round) -> _LastBoard:
     board, rows = Board(round=round, kind=Board.Kind.PUBLISHED), standings.from_scratch(round)
     analysis.fill_in(board, rows)
     return _LastBoard(board, rows)
-
-
-def _content(boards: list[_LastBoard]) -> Iterator[Json]:
-    first, last = boards[0].board.round, boards[-1].board.round
-    content = bundling.records(first, boards[0].shown(), baseline_rows(first, first.baselines.all()))
-    return duel_bundling.records(last, content, boards[-1].shown()) if last.is_defence else content
 
 
 def _counted(records: Iterator[Json], advance: Callable[[], None]) -> Iterator[Json]:

@@ -54,8 +54,9 @@ def _entrants(round: Round) -> set[int]:
 
 
 def _qualified(round: Round) -> set[int]:
-    if first := round.campaigns_from:
-        # A duel's places are its campaign round's, which are fixed when that closes.
+    if earlier := round.format.earlier_stages:
+        # All stages have the places of the first, which are fixed when that closes.
+        first = earlier[0]
         first.refresh_from_db()
         return _entrants(first) if first.state == Round.State.CLOSED else _qualified(first)
     qualifier = round.qualify_from

@@ -20,7 +20,7 @@ MAX_REASON_CHARS = 2000
 def disqualify(round: Round, team: Team, actor: User | None, reason: str) -> Disqualification:
     """Stop the team's runs from counting, and its submitting. A frozen or published board stays as it is.
 
-    In a duel the ruling holds for both rounds.
+    The ruling holds for all stages of the round's contest.
     """
     reason = _checked(reason)
     for each in round.linked_rounds:

@@ -5,7 +5,7 @@ import io
 
 from geoshield.spreadsheet import as_text
 from geoshield.wire import Json
-from leaderboard.boards import SIDES, Leaderboard
+from leaderboard.boards import Leaderboard
 
 __all__ = ["as_text", "to_csv"]
 
@@ -16,7 +16,7 @@ def to_csv(leaderboard: Leaderboard, sort: str) -> str:
     tasks = leaderboard.round.tasks
     rows = leaderboard.rows(leaderboard.standings(sort))
     optional = [name for name in _OPTIONAL_COLUMNS if any(name in row for row in rows)]
-    sides = SIDES if leaderboard.round.is_defence else ()
+    own = leaderboard.round.format.columns
     output = io.StringIO()
     writer = csv.writer(output)
     writer.writerow(
@@ -26,11 +26,11 @@ def to_csv(leaderboard: Leaderboard, sort: str) -> str:
             *(f"{task} {end}" for task in tasks for end in ("low", "high")),
             *("team_slug", "submission", "submitted_at"),
             *optional,
-            *(name for side in sides for name in (side, f"{side}_low", f"{side}_high")),
+            *(name for column in own for name in (column, f"{column}_low", f"{column}_high")),
         ]
     )
     for row in rows:
-        figures = (figure for side in sides for figure in (row[side], *row[f"{side}_interval"]))
+        figures = (figure for column in own for figure in (row[column], *row[f"{column}_interval"]))
         writer.writerow([*_cells(row), *(as_text(row.get(name, "")) for name in optional), *figures])
     return output.getvalue()
 

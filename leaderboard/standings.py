@@ -14,7 +14,6 @@ from accounts.rosters import hold_team
 from geoshield.scoring import ranking
 from geoshield.scoring.statistics import Summary
 from leaderboard import runs
-from leaderboard.duels import results as duel_results
 from leaderboard.models import Board, Standing
 from rounds.models import Round
 from submissions.models import Submission
@@ -34,7 +33,7 @@ def update_team(round: Round, team_id: int) -> None:
 @transaction.atomic
 def update_teams(round: Round, teams: Collection[int]) -> None:
     """Do `update_team` for each, moving the other rows once."""
-    if round.is_defence:
+    if round.format.ranks_jointly:
         rebuild(round)
         return
     board = lock(round)
@@ -55,7 +54,7 @@ def update_teams(round: Round, teams: Collection[int]) -> None:
 
 @transaction.atomic
 def rebuild(round: Round) -> None:
-    """Replace every row of the live board. In a duel, one team's result moves them all."""
+    """Replace every row of the live board. Where a format ranks jointly, one result moves them all."""
     board = lock(round)
     rows = from_scratch(round)
     if board.standings.all().delete()[0] or rows:
@@ -121,8 +120,8 @@ def note_change_to_all() -> None:
 
 def from_scratch(round: Round, as_of: datetime | None = None) -> list[Standing]:
     """Compute a board's rows, unsaved and in order, from the submissions alone."""
-    if round.is_defence:
-        return duel_results.standings_of(round)
+    if round.format.ranks_jointly:
+        return round.format.standings()
     best = ranking.best_runs(runs.as_runs(runs.counting(round, as_of), round.ranks_agents))
     submissions = Submission.objects.select_related("team").in_bulk([run.submission for run in best])
     return [_standing(round, submissions[run.submission], rank) for rank, run in enumerate(best, start=1)]
@@ -179,7 +178,9 @@ def frozen_board(round: Round) -> Board:
 
 
 def freeze_due_rounds() -> None:
-    due = Round.objects.filter(published_at=None, kind=Round.Kind.OPEN, freezes__lte=timezone.now())
+    due = Round.objects.filter(published_at=None, freezes__lte=timezone.now())
     taken = Board.objects.filter(kind=Board.Kind.FROZEN, as_of=F("round__freezes"))
     for round in due.exclude(pk__in=taken.values("round")):
-        frozen_board(round)
+        # Earlier releases took a freeze for a final too, which has no public board.
+        if not round.format.seals_scores:
+            frozen_board(round)

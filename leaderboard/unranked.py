@@ -26,7 +26,7 @@ class Trouble:
             outcome = f"has no result: its {run} failed"
         else:
             lost = f"{run.episodes_failed:,} of {run.episodes_total:,} episodes"
-            scored = "defended" if run.round and run.round.is_defence else "ranks"
+            scored = "finished" if run.round and run.round.format.ranks_jointly else "ranks"
             outcome = f"{scored} at {run.score:.3f}, but its {run} lost {lost}"
         return f"{run.team.name} {outcome} ({'; '.join(_causes(run))})."
 
@@ -34,9 +34,8 @@ class Trouble:
 def troubles(round: Round) -> list[Trouble]:
     """Return the ranked runs that lost episodes, and the last failed run of each team with no result."""
     ranked = Standing.objects.filter(board__round=round, board__kind=Board.Kind.LIVE)
-    if round.is_defence:
-        # A duel also ranks the teams that have no defence.
-        ranked = ranked.filter(submission__round=round, submission__status=Submission.Status.FINISHED)
+    # A format that ranks jointly may also give a row to a team that has no finished run.
+    ranked = ranked.filter(submission__round=round, submission__status=Submission.Status.FINISHED)
     failed = (
         round.submissions.filter(status=Submission.Status.FAILED)
         .exclude(team__in=ranked.values("team"))
@@ -58,7 +57,7 @@ def _causes(run: Submission) -> list[str]:
 
 def unranked_finalists(round: Round) -> list[Json]:
     """Return the teams of a published final that have no row, with why, as things stood at publication."""
-    if not (round.runs_at_close and round.published_at):
+    if not (round.format.runs_at_close and round.published_at):
         return []
     at = round.published_at
     disqualified = {

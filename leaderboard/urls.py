@@ -1,7 +1,6 @@
 from django.urls import path
 
 from leaderboard import views
-from leaderboard.duels import views as duel_views
 
 urlpatterns = [
     path("leaderboard", views.featured, name="leaderboard"),
@@ -9,7 +8,4 @@ urlpatterns = [
     path("rounds/<slug:slug>/teams/<slug:team>", views.team_page, name="round-team"),
     path("rounds/<slug:slug>/standings.csv", views.spreadsheet_file, name="round-spreadsheet"),
     path("rounds/<slug:slug>/compare", views.comparison_page, name="round-compare"),
-    path(
-        "rounds/<slug:slug>/replays/<slug:blue>/<slug:red>/<int:map>", duel_views.replay, name="duel-replay"
-    ),
 ]

@@ -19,7 +19,6 @@ from geoshield.wire import Json
 from leaderboard import analysis, comparison, drawing, runs, spreadsheet
 from leaderboard.boards import Leaderboard, board_for
 from leaderboard.cache import with_etag
-from leaderboard.duels import drawing as duel_drawing
 from leaderboard.featured import featured_round
 from rounds.access import find_round
 from rounds.models import Round
@@ -54,10 +53,9 @@ def team_page(request: HttpRequest, slug: str, team: str) -> HttpResponse:
         raise Http404("There is no such row on this board.")
     assert leaderboard.board
     row = leaderboard.row(standing)
-    if round.is_defence:
-        return _render(
-            request, "duel/team", leaderboard, {"row": row, **duel_drawing.team(leaderboard, team)}
-        )
+    if round.format.ranks_jointly:
+        template, own = round.format.team_page(leaderboard, team)
+        return render(request, template, {"leaderboard": leaderboard, "round": round, "row": row, **own})
     scale = drawing.Scale(0, 1, 0.2)
     own_runs = runs.counting(round, leaderboard.board.as_of).filter(team=standing.team_id)
     if standing.agent_id:
@@ -147,9 +145,8 @@ def _board_page(request: HttpRequest, round: Round) -> HttpResponse:
         "qualified": round.entrants.filter(team=team_id).exists()
         if team_id and round.qualify_from_id
         else None,
+        **round.format.board_context(leaderboard),
     }
-    if round.is_defence:
-        context["matrix"] = leaderboard.cached("matrix", lambda: duel_drawing.matrix(leaderboard))
     reply = _render(request, "round", leaderboard, context)
     # A member's page has a new CSRF token each time.
     return reply if request.user.is_authenticated else with_etag(request, reply)
@@ -161,9 +158,12 @@ def _table(request: HttpRequest, leaderboard: Leaderboard, sort: str, places: An
         return ""
     round = leaderboard.round
     shown = leaderboard.rows(leaderboard.standings(sort)[places.start : places.stop])
-    columns = duel_drawing.SIDE_COLUMNS if round.is_defence else _tasks(round)
-    if round.is_defence:
-        shown = list(map(duel_drawing.with_sides_as_tasks, shown))
+    columns = _tasks(round)
+    if own := round.format.columns:
+        columns = [{"name": name, "title": title, "weight": 1} for name, title in own.items()]
+        for row in shown:
+            row.update(tasks={name: row[name] for name in own})
+            row.update(task_intervals={name: row[f"{name}_interval"] for name in own})
     rows, scale = drawing.table(_with_baselines(leaderboard, shown, sort), [each["name"] for each in columns])
     context = {
         "round": round,
@@ -215,7 +215,7 @@ def _column(name: str, sort: str) -> Json:
 def _chart(leaderboard: Leaderboard, records: list[Json]) -> Json | None:
     """Return the chart of the best score, or None for a final, whose runs all finish together."""
     round, board = leaderboard.round, leaderboard.board
-    if round.runs_at_close or board is None:
+    if round.format.runs_at_close or board is None:
         return None
     ends: list[datetime | None] = [timezone.now(), round.closes, board.as_of]
     return drawing.chart(records, leaderboard.baselines, until=min(filter(None, ends)))

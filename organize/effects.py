@@ -15,6 +15,7 @@ from accounts.review import dry_run
 from leaderboard import standings
 from leaderboard.models import Board, Standing
 from rounds import rules
+from rounds.formats import RUNS_AT_CLOSE
 from rounds.locks import locked_fields
 from rounds.models import Entrant, Round
 from submissions.intake import eligibility
@@ -68,7 +69,7 @@ def effects_of(act: Callable[[], object]) -> list[str]:
 def _read() -> _State:
     rounds = Round.objects.order_by("pk").in_bulk()
     live = Standing.objects.filter(board__kind=Board.Kind.LIVE, board__round__published_at=None)
-    nominations = Q(round__kind=Round.Kind.FINAL, rerun_of=None)
+    nominations = RUNS_AT_CLOSE & Q(rerun_of=None)
     to_run = eligibility.to_run().exclude(round=None)
     return _State(
         rounds,
@@ -89,7 +90,7 @@ def _pairs(rows: QuerySet) -> set[tuple[int, str]]:  # type: ignore[type-arg]
 def _facts(round: Round) -> _Facts:
     return _Facts(
         state=round.state,
-        is_frozen=not round.seals_scores and standings.is_frozen(round),
+        is_frozen=not round.format.seals_scores and standings.is_frozen(round),
         deadline_is_locked="closes" in locked_fields(round),
         freezes=round.freezes,
         is_private=round.is_private,
@@ -142,9 +143,10 @@ def _state_change(round: Round, old_state: str, after: _State) -> Iterator[str]:
     if new.state != Round.State.CLOSED:
         return
     yield f"{round.title} closes at once. Submissions that it has accepted still count."
-    if round.is_defence:
-        yield "Its runs start when the campaign runs have ended. None of those can be run again after that."
-    elif round.runs_at_close:
+    if earlier := round.format.earlier_stages:
+        stage = earlier[-1].format.stage_name
+        yield f"Its runs start when the {stage} runs have ended. None of those can be run again after that."
+    elif round.format.runs_at_close:
         nominated = {team for pk, team in after.teams["nominations"] if pk == round.pk}
         yield f"Its secret cases go out now, to {_count(len(nominated), 'nominated agent')}."
         if missing := {team for pk, team in after.teams["places"] if pk == round.pk} - nominated:

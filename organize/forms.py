@@ -131,13 +131,10 @@ class Disqualify(_TeamAct):
 
     def notes(self) -> list[str]:
         team = self.cleaned_data["team"]
-        in_duel = [
-            "It leaves both rounds of the duel, and every other team's score is worked out without it."
-        ]
         return [
             f"{team.name} is disqualified from {self.subject.title}, and is shown your reason. "
             "A frozen or published board stays as it is. You can reinstate the team.",
-            *(in_duel if len(self.subject.linked_rounds) > 1 else []),
+            *self.subject.format.warnings("disqualify", team),
         ]
 
     def apply(self) -> str:
@@ -158,10 +155,7 @@ class Reinstate(_TeamAct):
             for round in later
             if round.state in (Round.State.CLOSED, Round.State.PUBLISHED)
         ]
-        seat = self.subject.linked_rounds[-1].duelists.filter(team=self.cleaned_data["team"]).first()
-        if seat and not seat.campaign_run_id:
-            notes.append("The duel's defences started without its campaigns, which stay forfeited.")
-        return notes
+        return [*notes, *self.subject.format.warnings("reinstate", self.cleaned_data["team"])]
 
     def apply(self) -> str:
         team = self.cleaned_data["team"]
@@ -218,8 +212,8 @@ class Cancel(_SubmissionAct):
             sentences.append(
                 "It is the team's nomination: unless it nominates again or you re-run this, it has no result."
             )
-        if run.round and run.round.defended_in and not run.rerun_of_id:
-            sentences.append("Its campaigns are forfeited for good once the duel's defence starts.")
+        if run.round and not run.rerun_of_id:
+            sentences += run.round.format.warnings("cancel", run.team)
         return sentences
 
     def perform(self) -> str:
@@ -243,8 +237,8 @@ class Rerun(_SubmissionAct):
                 f"If it finishes, its score replaces {counting.score:.3f} ({counting}), even if it is lower. "
                 "Until you publish, you can restore the earlier result under Submissions."
             )
-        if run.round and (second := run.round.defended_in):
-            sentences.append(f"{second.title} waits for it, and plays its campaigns if it finishes.")
+        if run.round:
+            sentences += run.round.format.warnings("rerun", run.team)
         if run.in_final and run.cases_sent:
             sentences.append(
                 "The team's server has seen these cases before, which other finalists' have not."

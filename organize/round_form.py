@@ -20,7 +20,6 @@ from organize.task_advice import advice_for
 from rounds import values
 from rounds.advice import CHALLENGE, CHALLENGE_EPISODES, solved_tasks, task_sets
 from rounds.definition import Definition, blame, read_definition
-from rounds.duels import INHERITED
 from rounds.editing import editing, save_round, values_of
 from rounds.locks import locked_fields
 from rounds.models import PackPart, Round
@@ -92,8 +91,8 @@ class SaveRound(RuledAct):
         super().__init__(request, name, subject)
         self.stored = values_of(subject) if subject else _defaults()
         self.locked = {"slug": "", **locked_fields(subject)} if subject else {}
-        if subject and subject.campaigns_from:
-            self.locked.update(dict.fromkeys(INHERITED, f"it follows {subject.campaigns_from.title}"))
+        if subject and (inherited := subject.format.inherited_keys):
+            self.locked.update(dict.fromkeys(inherited, f"it follows {subject.linked_rounds[0].title}"))
         # A round's own tasks stay on its form when their environment is no longer installed.
         self.task_names = list(dict.fromkeys([*all_task_names(), *self.stored["tasks"]]))
         self._add_task_fields()
@@ -149,11 +148,9 @@ class SaveRound(RuledAct):
         data = self.cleaned_data
         given = {name: data[name] for name in self.base_fields if name not in ("zone", "in_utc", "seen")}
         given.update({name: self._instant(name) for name in self.instants})
-        # A round file may still have both, since earlier releases took that.
-        if given["kind"] == "final" and given["freezes"] and "freezes" not in self.locked:
-            raise FieldError("freezes", "a final shows no results until you publish, so leave this empty")
         if self.subject:
-            given.update(slug=self.subject.slug, campaigns_from=self.stored["campaigns_from"])
+            # The keys that have no field stay as they are.
+            given = {**self.stored, **given, "slug": self.subject.slug}
         # A round file may list the tasks in any order, which is part of the commitment.
         ordered = dict.fromkeys([*self.stored["tasks"], *self.task_names])
         given["tasks"] = tasks = [task for task in ordered if data[f"tasks:{task}"]]

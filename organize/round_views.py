@@ -9,8 +9,7 @@ from accounts.form_actions import Act, run_acts
 from accounts.models import Team
 from leaderboard.publishing import obstacles
 from leaderboard.unranked import troubles
-from organize import duel_panel, forms, roster_forms, trials
-from organize.duel_form import CreateDuel
+from organize import forms, roster_forms, trials
 from organize.round_form import SaveRound
 from organize.uploads import LoadRound
 from rounds.editing import values_of
@@ -63,14 +62,6 @@ def edit(request: HttpRequest, slug: str | None = None) -> HttpResponse:
 
 
 @organizer_required
-def new_duel(request: HttpRequest) -> HttpResponse:
-    def show(page_forms: dict[str, Act]) -> HttpResponse:
-        return render(request, "organize/new_duel.html", {"form": page_forms["save"]})
-
-    return run_acts(request, {"save": CreateDuel}, show)
-
-
-@organizer_required
 def manage(request: HttpRequest, slug: str) -> HttpResponse:
     round = get_object_or_404(Round, slug=slug)
 
@@ -80,7 +71,7 @@ def manage(request: HttpRequest, slug: str) -> HttpResponse:
             "organize/round.html",
             {
                 "forms": page_forms,
-                "duel": duel_panel.panel(round, user_of(request)),
+                **round.format.organizer_context(user_of(request)),
                 **_facts(round),
                 **trials.panel(request, round),
             },
@@ -105,7 +96,7 @@ def _facts(round: Round) -> dict[str, Any]:
         "troubles": []
         if round.published_at
         else [found for each in round.linked_rounds for found in troubles(each)],
-        "nominations": _nominations(round) if round.runs_at_close else [],
+        "nominations": _nominations(round) if round.format.runs_at_close else [],
         "admissions": round.admissions.select_related("team").order_by("team__slug"),
         "roster_size": round.roster.count(),
         "entrants": round.entrants.select_related("team").order_by("team__slug"),

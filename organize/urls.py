@@ -5,7 +5,6 @@ from organize import course_views, people_views, personal_data, round_views, sit
 urlpatterns = [
     path("organize", round_views.overview, name="organize"),
     path("organize/new-round", round_views.edit, name="organize-new-round"),
-    path("organize/new-duel", round_views.new_duel, name="organize-new-duel"),
     path("organize/task-advice", task_advice.task_advice, name="organize-task-advice"),
     path("organize/rounds/<slug:slug>", round_views.manage, name="organize-round"),
     path("organize/rounds/<slug:slug>/edit", round_views.edit, name="organize-edit-round"),

@@ -20,7 +20,7 @@ from rounds.log import record
 from rounds.models import Round
 
 # The fields by which a round names another, whose slug its terms then show.
-# The two rounds of a duel are seen by the same teams, so `campaigns_from` is not one of them.
+# The stages of one contest are seen by the same teams, so the links between them are not among these.
 _SOURCE_FIELDS = ["qualify_from"]
 
 

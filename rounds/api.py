@@ -38,7 +38,9 @@ class RoundSerializer(serializers.Serializer[Round]):
         help_text="In a duel's defence round, its campaign round.",
     )
     defended_in = serializers.CharField(
-        source="defended_in.slug", allow_null=True, help_text="In a duel's campaign round, its defence round."
+        source="defence_round.slug",
+        allow_null=True,
+        help_text="In a duel's campaign round, its defence round.",
     )
     commitment = serializers.SerializerMethodField(
         help_text="SHA-256 of the key, engine versions, packs and rules. Null until the round opens."

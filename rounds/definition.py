@@ -12,6 +12,7 @@ from geoshield.errors import FieldError, RequestError
 from geoshield.parsing import shown, whole_number
 from geoshield.runner import DEFAULT_REPLY_SECONDS
 from rounds import values
+from rounds.formats import format_for
 
 FORMAT_VERSION = 1
 MAX_EPISODES_PER_TASK = 10_000
@@ -97,13 +98,7 @@ def read_definition(given: Mapping[str, Any], current_tasks: Collection[str] = (
     definition = Definition(**clean)
     _check_dates(definition)
     _check_qualifying(definition)
-    if definition.campaigns_from == definition.slug:
-        raise FieldError("campaigns_from", "must be another round")
-    if definition.campaigns_from and definition.packs:
-        raise FieldError("packs", "a duel's defence round plays the teams' campaigns, and no pack")
-    if definition.kind == "final" and definition.rank_by == "agent":
-        # A team's first agent would show it the cases that its second is ranked on.
-        raise FieldError("rank_by", 'a final takes one agent from each team, so it must be "team"')
+    format_for(definition).check_definition(definition)
     return definition
 
 
@@ -167,8 +162,6 @@ def _by_task(given: Any, tasks: list[str], read: Callable[[Any], Any]) -> dict[s
 
 def _check_dates(definition: Definition) -> None:
     opens, closes, freezes = definition.opens, definition.closes, definition.freezes
-    if closes is None and definition.kind == "final":
-        raise FieldError("closes", "a final needs a close, which is when its agents are evaluated")
     if closes and closes <= opens:
         raise FieldError("closes", "must be after the round opens")
     if freezes and freezes < opens:

@@ -13,9 +13,9 @@ from accounts.models import User
 from accounts.rosters import move_roster_locks
 from geoshield.errors import FieldError, RequestError
 from geoshield.parsing import shown
-from rounds import duels
 from rounds.access import check_visibility
 from rounds.definition import Definition, blame
+from rounds.formats import format_for
 from rounds.locks import check_allowed, earliest_close
 from rounds.log import record
 from rounds.models import PackPart, Round
@@ -35,13 +35,7 @@ class Saved:
 
     @property
     def summary(self) -> str:
-        if first := self.round.campaigns_from:
-            maps = f"{first.episodes_per_task} map{'' if first.episodes_per_task == 1 else 's'}"
-            source = f"{first.slug}, which closes {first.closes:%F %H:%M} UTC"
-            return f"{self._change} It plays the campaigns made on the {maps} of {source}."
-        if self.round.freezes and self.round.seals_scores:
-            return f"{self._change} Its freeze does nothing: a final shows no results until it is published."
-        return self._change
+        return f"{self._change} {self.round.format.note_on_saving}".rstrip()
 
     @property
     def _change(self) -> str:
@@ -55,7 +49,7 @@ class Saved:
 def save_round(definition: Definition, actor: User | None, *, must_be_new: bool = False) -> Saved:
     """Create the round, or bring it in line with `definition`. Raises `FieldError`."""
     with editing():
-        definition = duels.with_inherited(definition, Round.objects.filter(slug=definition.slug).first())
+        definition = format_for(definition).with_inherited(definition)
         round = Round.objects.select_for_update(no_key=True).filter(slug=definition.slug).first()
         if round and must_be_new:
             raise FieldError("slug", f"there is already a round {definition.slug}")
@@ -80,7 +74,7 @@ def save_round(definition: Definition, actor: User | None, *, must_be_new: bool 
 
 
 def close_now(slug: str, actor: User | None) -> None:
-    """Close a round. In a duel, also close the other one if it would else be out of order or left behind."""
+    """Close a round, and those of its other stages that would else be out of order or left behind."""
     with editing():
         asked = Round.objects.filter(slug=slug).first()
         # Submissions are stamped under these locks, so the clock is read only once they are held.
@@ -92,20 +86,22 @@ def close_now(slug: str, actor: User | None) -> None:
             round
             for round in rounds
             if round.state == Round.State.OPEN
-            and (round.pk == asked.campaigns_from_id or round.closes == asked.closes)
+            and (round in asked.format.earlier_stages or round.closes == asked.closes)
         ]
         now = max(timezone.now(), *map(earliest_close, rounds))
         for round in closing:
-            freezes = round.freezes if round.freezes and round.freezes <= now else None
-            save_round(replace(Definition(**values_of(round)), closes=now, freezes=freezes), actor)
+            definition = Definition(**values_of(round))
+            freezes = definition.freezes if definition.freezes and definition.freezes <= now else None
+            save_round(replace(definition, closes=now, freezes=freezes), actor)
 
 
 def delete_round(round: Round, actor: User | None) -> None:
     with editing():
         if later := Round.objects.filter(qualify_from=round).first():
             raise RequestError(f"the round {later.slug} takes its teams from this one")
-        if second := round.defended_in:
-            raise RequestError(f"the round {second.slug} plays this one's campaigns; delete that first")
+        if stages := round.format.later_stages:
+            made = f"{round.format.stage_name}s"
+            raise RequestError(f"the round {stages[-1].slug} plays this one's {made}; delete that first")
         record(actor, "delete_round", round)
         try:
             Round.objects.filter(pk=round.pk).delete()
@@ -117,6 +113,8 @@ def values_of(round: Round) -> dict[str, Any]:
     """Return a round's values by the keys of the round file, without its secret key."""
     return {
         **{name: getattr(round, name) for name in _COLUMNS},
+        # Earlier releases took a freeze for a final, where it did nothing.
+        "freezes": None if round.format.seals_scores else round.freezes,
         "weights": {task: weight for task, weight in round.weights.items() if weight != 1},
         "packs": {part.task: part.pack for part in round.pack_parts.all()},
         "qualify_from": round.qualify_from.slug if round.qualify_from else None,
@@ -151,6 +149,7 @@ def _without_key(details: dict[str, Any]) -> dict[str, Any]:
 
 def _write(round: Round, definition: Definition, parts: list[PackPart]) -> Round:
     terms_are_fixed = round.pk is not None and round.state != Round.State.UPCOMING
+    old_format = round.format
     for name in _COLUMNS:
         setattr(round, name, getattr(definition, name))
     round.key = definition.key or round.key
@@ -160,22 +159,20 @@ def _write(round: Round, definition: Definition, parts: list[PackPart]) -> Round
         round.qualify_from = _qualifier(definition)
     earlier_source = round.campaigns_from_id
     round.campaigns_from = _campaign_round(round, definition)
-    duels.check_pair(round)
+    # The change may be one that takes the round out of its old format.
+    old_format.check_changes()
+    round.format.check_changes()
     check_visibility(round)
     with blame("packs"):
         check_parts(round, parts)
     round.save()
     round.pack_parts.set(parts)
-    duels.pass_on(round)
-    if first := round.campaigns_from:
-        first.refresh_from_db(fields=["visibility"])
-        check_visibility(first)
-    elif second := Round.objects.filter(campaigns_from=round).first():
-        check_visibility(second)
+    round.format.after_saving(newly_linked=round.campaigns_from_id != earlier_source)
+    for other in round.linked_rounds:
+        if other != round:
+            check_visibility(other)
     if not terms_are_fixed:
         store_terms(round)
-    if round.campaigns_from_id not in (None, earlier_source):
-        duels.carry_over(round)
     return round
 
 

@@ -44,7 +44,7 @@ def locked_fields(round: Round) -> dict[str, str]:
         locked["freezes"] = "the board has frozen"
     if state == Round.State.PUBLISHED:
         locked.update(dict.fromkeys(_FIXED_AT_PUBLICATION, "the round is published"))
-    elif state == Round.State.CLOSED and round.runs_at_close:
+    elif state == Round.State.CLOSED and round.format.runs_at_close:
         locked["closes"] = "the final has closed, and its cases have been sent"
     elif state == Round.State.CLOSED and Entrant.objects.filter(round__qualify_from=round).exists():
         locked["closes"] = "teams have qualified from this round"

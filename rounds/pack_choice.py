@@ -43,12 +43,12 @@ def _check_unshared(round: Round, part: PackPart) -> None:
     """Refuse a pack that a final shares with another round, under whatever name it was loaded."""
     sharing = PackPart.objects.filter(pack=part.pack) | PackPart.objects.filter(digest=part.digest)
     for other in Round.objects.filter(pack_parts__in=sharing).exclude(slug=round.slug):
-        if round.sends_cases_once:
+        if round.format.sends_cases_once:
             raise RequestError(
                 f"the round {other.slug} already uses the cases of the pack {part.pack}; "
                 "a final needs a pack of its own"
             )
-        if other.sends_cases_once and other.published_at is None:
+        if other.format.sends_cases_once and other.published_at is None:
             raise RequestError(f"the cases of the pack {part.pack} are kept for the final {other.slug}")
 
 

@@ -17,9 +17,9 @@ def store_terms(round: Round) -> None:
     round.stored_tasks = describe_tasks(round.tasks, round.stored_tasks)
     round.stored_terms = json.dumps(round.current_terms())
     Round.objects.filter(pk=round.pk).update(stored_terms=round.stored_terms, stored_tasks=round.stored_tasks)
-    # A defence round commits to its campaign round, and opens no sooner.
-    for second in Round.objects.filter(campaigns_from=round):
-        store_terms(second)
+    # A later stage commits to this one, and opens no sooner.
+    for later in round.format.later_stages:
+        store_terms(later)
 
 
 def outdated_rounds() -> list[int]:

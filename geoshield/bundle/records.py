@@ -3,6 +3,7 @@
 The format's version also stands for the method behind intervals and rank ranges.
 """
 
+from datetime import datetime
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
@@ -24,10 +25,15 @@ FORMAT = "geoshield-bundle"
 T = TypeVar("T")
 
 
-def _text_only(instant: object) -> object:
-    if not isinstance(instant, str):
+def instant(at: datetime) -> str:
+    """Spell a time in UTC as a bundle does."""
+    return at.isoformat().replace("+00:00", "Z")
+
+
+def _text_only(value: object) -> object:
+    if not isinstance(value, str):
         raise ValueError("an instant must be text, like 2027-03-01T09:00:00Z")
-    return instant
+    return value
 
 
 _Score = Annotated[float, Field(ge=0, le=1)]

@@ -28,12 +28,11 @@ def round_terms(
     qualify_top: int | None,
     packages: Mapping[str, object] | None = None,
     rank_by: str = "team",
-    campaigns_from: tuple[str, str] | None = None,
 ) -> Json:
     """What a round commits to, in one spelling.
 
     `packs` maps a task to its `pack_digest`, and `packages` a plug-in's engine id to its package's `name`
-    and `version`. `campaigns_from` is the slug and the commitment of a duel's campaign round.
+    and `version`.
     """
     return {
         "format_version": FORMAT_VERSION,
@@ -49,7 +48,6 @@ def round_terms(
         "qualify_top": qualify_top,
         **({"packages": dict(packages)} if packages else {}),
         **({"rank_by": rank_by} if rank_by != "team" else {}),
-        **dict(zip(("campaigns_from", "campaigns_commitment"), campaigns_from or (), strict=False)),
     }
 
 

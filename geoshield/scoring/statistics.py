@@ -35,7 +35,7 @@ def mean(values: Sequence[float]) -> float:
 
 
 def summarize(scores: Sequence[float]) -> Summary:
-    """There are no scores only in a duel, for a team whose opponents have forfeited everything."""
+    """Summarize scores. A run that had nothing to play has none, and the mean 0."""
     centre = mean(scores) if scores else 0.0
     squares = math.fsum((score - centre) ** 2 for score in scores)
     return Summary(len(scores), centre, math.sqrt(squares / max(1, len(scores) - 1)))

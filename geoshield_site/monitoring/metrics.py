@@ -21,7 +21,7 @@ from prometheus_client.registry import Collector
 from accounts.models import PendingMail
 from geoshield.protocol.causes import Cause
 from geoshield_site.monitoring import readiness
-from rounds.models import Round
+from rounds.formats import RUNS_AT_CLOSE
 from submissions.links.socket.connections import count_connected
 from submissions.models import PlayedEpisode, Submission, SweepPass
 from submissions.runs import health, queue
@@ -71,9 +71,7 @@ def _counter(name: str, meaning: str, label: str, counts: Mapping[str, int]) -> 
 
 def _queue() -> Iterator[Metric]:
     # A nomination has waited only since its final closed.
-    since = Case(
-        When(round__kind=Round.Kind.FINAL, then=Greatest("queued_at", "round__closes")), default="queued_at"
-    )
+    since = Case(When(RUNS_AT_CLOSE, then=Greatest("queued_at", "round__closes")), default="queued_at")
     oldest = queue.ready().aggregate(since=Min(since))["since"]
     yield _gauge("queue_depth", "Submissions that are due and not yet running.", queue.due().count())
     yield _gauge(

@@ -76,7 +76,7 @@ GEOSHIELD_SWEEPS = [
     "geoshield_site.sent_forms.sweep",
     "submissions.intake.reminders.remind_of_finals",
     "leaderboard.sweep.sweep",
-    "leaderboard.duels.sweep.sweep",
+    "rounds.formats.sweep",
     "rounds.sweep.sweep",
     "environment.sweep.sweep",
 ]

@@ -3,7 +3,6 @@
 import json
 import secrets
 import threading
-from datetime import datetime, timedelta
 from weakref import WeakValueDictionary
 
 from django.contrib.auth.models import AnonymousUser
@@ -15,11 +14,11 @@ from django.utils.safestring import SafeString
 
 from accounts.models import User
 from geoshield import wire
-from geoshield.formats.duel.plan import CAMPAIGN_TASK
 from geoshield.registry import engine_id_of
 from geoshield.scoring.commitment import commit, round_terms
 from geoshield.scoring.plan import Plan
 from geoshield.wire import Json
+from rounds.formats import Format, format_of
 from rounds.markdown import render_markdown
 from rounds.models.packs import PackPart, PackUse
 from rounds.task_facts import TaskFacts, baseline_agents, describe_tasks
@@ -52,7 +51,7 @@ class RoundQuerySet(models.QuerySet["Round"]):
     def visible_to_team(self, team_id: int | None) -> "RoundQuerySet":
         """Public rounds, and the private ones that the team was admitted to or qualified for.
 
-        Admission to one round of a duel is admission to both.
+        Admission to one stage of a contest is admission to all.
         """
         visible = Q(visibility=Round.Visibility.PUBLIC)
         if team_id is not None:
@@ -136,52 +135,19 @@ class Round(models.Model):
         return self.State.CLOSED if self.closes and now >= self.closes else self.State.OPEN
 
     @property
-    def runs_at_close(self) -> bool:
-        """Whether teams nominate an agent that runs at the close, in place of submitting at any time."""
-        return self.kind == self.Kind.FINAL
-
-    @property
-    def start_window_ends(self) -> datetime | None:
-        """Until when a nominated agent that is offline at the close is waited for, if at all."""
-        if not (self.runs_at_close and self.closes and self.start_window_minutes):
-            return None
-        return (self.defence_started_at or self.closes) + timedelta(minutes=self.start_window_minutes)
-
-    @property
-    def is_defence(self) -> bool:
-        """Whether this is a duel's second round, whose board is the duel's."""
-        return self.campaigns_from_id is not None
-
-    @property
-    def defended_in(self) -> "Round | None":
-        """The defence round, if this is a duel's campaign round."""
-        # Most rounds cannot be, and their pages are spared the query.
-        could_be = self.runs_at_close and self.tasks == [CAMPAIGN_TASK]
-        return getattr(self, "defence_round", None) if could_be else None
+    def format(self) -> Format:
+        """The rules that differ between open rounds, finals and the stages of a duel."""
+        return format_of(self)
 
     @property
     def linked_rounds(self) -> "list[Round]":
-        """Both rounds of a duel, the campaign round first; for any other round, itself alone."""
-        return [round for round in (self.campaigns_from, self, self.defended_in) if round]
+        """The stages of the round's contest in order. For most rounds that is the round alone."""
+        return self.format.stages
 
     @property
     def baseline_agents(self) -> list[str]:
-        """The built-in agents that its board shows. A duel has none, since they would be opponents."""
-        return [] if self.is_defence else baseline_agents(self.task_facts)
-
-    @property
-    def has_quota(self) -> bool:
-        return self.kind == self.Kind.OPEN
-
-    @property
-    def seals_scores(self) -> bool:
-        """Whether scores are hidden until publication. Such a round has no public board to freeze."""
-        return self.kind == self.Kind.FINAL
-
-    @property
-    def sends_cases_once(self) -> bool:
-        """Whether no team sees a case before its one ranked run. Otherwise the board is provisional."""
-        return self.kind == self.Kind.FINAL
+        """The built-in agents that its board shows."""
+        return baseline_agents(self.task_facts) if self.format.has_baselines else []
 
     @property
     def ranks_agents(self) -> bool:
@@ -217,8 +183,7 @@ class Round(models.Model):
 
     def current_terms(self) -> Json:
         """The terms that the round's fields give in this release, which are stored until it opens."""
-        first = self.campaigns_from
-        return round_terms(
+        terms = round_terms(
             slug=self.slug,
             kind=str(self.kind),
             tasks=self.tasks,
@@ -229,13 +194,13 @@ class Round(models.Model):
             qualify_from=self.qualify_from.slug if self.qualify_from else None,
             qualify_top=self.qualify_top,
             rank_by=str(self.rank_by),
-            campaigns_from=(first.slug, first.commitment) if first else None,
             packages={
                 engine_id_of(task): facts["package"]
                 for task, facts in self.task_facts.items()
                 if facts["package"]
             },
         )
+        return {**terms, **self.format.own_terms}
 
     def plan(self) -> Plan:
         """Return the plan of the round's cases. It may read the round's packs, so keep the result.

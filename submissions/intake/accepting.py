@@ -17,7 +17,7 @@ from rounds.rules import must_accept
 from rounds.task_facts import missing_environments
 from submissions import notify_workers
 from submissions.agents.registration import lock_active
-from submissions.intake import duels, quota
+from submissions.intake import quota
 from submissions.models import Agent, Submission
 from submissions.refusals import NotEligibleError, RefusalError, RulesNotAcceptedError
 from submissions.runs import endings
@@ -32,7 +32,7 @@ logger = logging.getLogger(__name__)
 def submit(user: User, round: Round, agent: Agent, idempotency_key: str | None = None) -> Submission:
     """Enter `agent` in `round`. In a final this nominates it, in place of the team's earlier nomination.
 
-    In a duel it nominates the agent for the other round too, unless that has closed.
+    It also nominates the agent for the contest's other stages, unless they have closed.
     """
     if agent.team.for_trials:
         return start_trial(user, round, agent, idempotency_key)
@@ -51,10 +51,10 @@ def submit(user: User, round: Round, agent: Agent, idempotency_key: str | None =
         idempotency_key,
         round=round,
         submitted_at=now,
-        charge=quota.next_charge(team, round) if round.has_quota else Submission.Charge.FREE,
-        episodes_total=_size_of(round),
+        charge=quota.next_charge(team, round) if round.format.has_quota else Submission.Charge.FREE,
+        episodes_total=round.format.episodes_per_run,
     )
-    if round.runs_at_close:
+    if round.format.runs_at_close:
         _replace_nominations(submission)
     update_roster_lock(submission)
     for other in round.linked_rounds:
@@ -64,22 +64,17 @@ def submit(user: User, round: Round, agent: Agent, idempotency_key: str | None =
 
 
 def nominate_alike(nomination: Submission, round: Round) -> None:
-    """Enter a duel's nomination in the duel's other round. The caller has locked the campaign round."""
+    """Enter a nomination in another stage of its contest. The caller has locked the first stage."""
     twin = Submission.objects.create(
-        round=round, episodes_total=_size_of(round), **nomination.repeatable_fields
+        round=round, episodes_total=round.format.episodes_per_run, **nomination.repeatable_fields
     )
     _replace_nominations(twin)
     update_roster_lock(twin)
 
 
 def rules_to_accept(team: Team, round: Round) -> Round | None:
-    """Return the round whose rules the team has yet to accept. A duel may have some in each of its two."""
+    """Return the round whose rules the team has yet to accept. Each stage may have its own."""
     return next((each for each in round.linked_rounds if must_accept(team, each)), None)
-
-
-def _size_of(round: Round) -> int:
-    """A defence's size is set when the campaigns are known."""
-    return 0 if round.is_defence else len(round.tasks) * round.episodes_per_task
 
 
 @transaction.atomic
@@ -129,7 +124,7 @@ def require_eligible(team: Team, round: Round) -> None:
         raise NotEligibleError(f"your team is disqualified from {round.slug}: {ruling.reason}")
     if round.qualify_from and not Entrant.objects.filter(round=round, team=team).exists():
         raise NotEligibleError(f"{round.slug} is only for teams that qualified in {round.qualify_from.slug}")
-    duels.require_room(team, round)
+    round.format.require_room(team)
 
 
 def _begin(user: User, round: Round | None, agent: Agent, key: str | None) -> Submission | None:
@@ -151,14 +146,14 @@ def _begin(user: User, round: Round | None, agent: Agent, key: str | None) -> Su
 def _hold_round(round: Round) -> Round:
     """Lock and reload the round, which an organizer may have changed while the request waited."""
     locking = Round.objects.select_for_update(no_key=True)
-    if round.campaigns_from_id:
-        # Every nomination for a duel takes this lock first, so that its teams are counted one at a time.
-        locking.filter(pk=round.campaigns_from_id).first()
+    # Every nomination takes the first stage's lock first, so that its teams are counted one at a time.
+    for earlier in round.format.earlier_stages:
+        locking.filter(pk=earlier.pk).first()
     held = locking.filter(pk=round.pk).first()
     if held is None:
         raise RefusalError(f"the round {round.slug} has been deleted")
-    if held.runs_at_close:
-        locking.filter(campaigns_from=held).first()
+    for later in held.format.later_stages:
+        later.refresh_from_db(from_queryset=locking)
     return held
 
 

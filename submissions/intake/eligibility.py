@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from accounts.pending_mail import queue_mail
 from accounts.rosters import hold_team
+from rounds.formats import RESULTS_ARE_FIXED
 from rounds.log import record
 from rounds.models import Disqualification, Round
 from submissions import notify_workers
@@ -49,9 +50,7 @@ def _restorable() -> Q:
     waiting = Q(
         status=Submission.Status.CANCELLED, suspended=True, round__published_at=None, agent__retired_at=None
     )
-    # A campaign that is made after its duel's defences have started would never be played.
-    too_late = Round.objects.filter(campaigns_from=OuterRef("round")).exclude(defence_started_at=None)
-    return waiting & ~Q(Exists(later)) & ~Q(Exists(too_late))
+    return waiting & ~Q(Exists(later)) & ~RESULTS_ARE_FIXED
 
 
 def _withdraw(submission: Submission) -> None:
@@ -70,7 +69,7 @@ def _withdraw(submission: Submission) -> None:
 
 
 def _restore(submission: Submission) -> None:
-    # Locked, so that neither publication nor a duel's start comes between this look and the return.
+    # Locked, so that neither publication nor a later stage's start comes between this look and the return.
     Round.objects.select_for_update(no_key=True).get(pk=submission.round_id or 0)
     if not Submission.objects.filter(_restorable(), pk=submission.pk).exists():
         return

@@ -9,7 +9,7 @@ from geoshield.errors import FieldError
 from rounds.log import record
 from rounds.models import Round
 from submissions import notify_workers
-from submissions.intake import duels, quota
+from submissions.intake import quota
 from submissions.models import QuotaGrant, Submission
 from submissions.refusals import RefusalError
 from submissions.runs import endings, queue
@@ -59,7 +59,7 @@ def restore_result(submission: Submission, actor: User | None, reason: str) -> N
         raise RefusalError(f"{submission} is not a result that a re-run replaced")
     if Round.objects.select_for_update(no_key=True).get(pk=submission.round.pk).published_at:
         raise RefusalError(f"{submission.round.slug} is published, so its results are fixed")
-    duels.require_changeable(submission)
+    submission.round.format.require_changeable(submission)
     if attempts(submission).filter(status__in=Submission.UNFINISHED).exists():
         raise RefusalError(f"a re-run of {submission} has not ended; cancel that or let it end first")
     attempts(submission).filter(status=Submission.Status.FINISHED).update(superseded=True)
@@ -79,7 +79,7 @@ def grant_quota(team: Team, round: Round, amount: int, actor: User | None, reaso
     reason = _required(reason)
     if not 1 <= amount <= MAX_GRANT:
         raise FieldError("amount", f"it must be from 1 to {MAX_GRANT:,}")
-    if not round.has_quota:
+    if not round.format.has_quota:
         raise RefusalError("a final has no quota: teams may change their nomination freely until the close")
     if round.state in (Round.State.CLOSED, Round.State.PUBLISHED):
         raise RefusalError(f"{round.slug} has closed, so no team can submit to it, whatever its quota")
@@ -122,7 +122,7 @@ def require_repeatable(original: Submission) -> None:
     if original.agent.retired_at and not original.url:
         raise RefusalError("the agent has been retired and has no URL on record, so nothing can reach it")
     if original.in_final:
-        duels.require_changeable(original)
+        round.format.require_changeable(original)
         _require_last_nomination(original, round)
 
 

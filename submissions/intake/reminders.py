@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from accounts.pending_mail import queue_mail
 from accounts.rosters import hold_team
+from rounds.templatetags.formats import format_part
 from submissions.links.socket import connections
 from submissions.models import AgentKind, Submission
 
@@ -38,7 +39,7 @@ def _remind(nomination: Submission) -> None:
             "submissions/final_reminder.txt",
             round=round.title,
             closes=f"{round.closes:%F %H:%M} UTC",
-            in_duel=len(round.linked_rounds) > 1,
+            note=format_part(round, "reminder"),
             window_minutes=round.start_window_minutes,
             agent=nomination.agent.name,
             connects_outward=nomination.kind == AgentKind.CONNECTED,

@@ -174,7 +174,7 @@ class Submission(LeasedModel):
 
     @property
     def in_final(self) -> bool:
-        return self.round is not None and self.round.runs_at_close
+        return self.round is not None and self.round.format.runs_at_close
 
     @property
     def waits_for_close(self) -> bool:
@@ -184,14 +184,14 @@ class Submission(LeasedModel):
         return self.round.state in (Round.State.UPCOMING, Round.State.OPEN)
 
     @property
-    def waits_for_campaigns(self) -> bool:
-        """Whether this is a nomination for a duel's defence round that has yet to start."""
+    def waits_for_earlier_stage(self) -> bool:
+        """Whether this is a nomination whose round cannot start until its earlier stage has ended."""
         round, is_queued = self.round, self.status == self.Status.QUEUED
-        return is_queued and round is not None and round.is_defence and not round.defence_started_at
+        return is_queued and round is not None and round.format.waits_for_earlier_stage
 
     @property
     def other_side(self) -> "Submission | None":
-        """The team's last run or nomination in the other round, if this one is in a duel."""
+        """The team's last run or nomination in another stage of its contest, if it has one."""
         linked = self.round.linked_rounds if self.round else []
         others = self.team.submissions.filter(round__in=[each for each in linked if each != self.round])
         return others.order_by("pk").last()

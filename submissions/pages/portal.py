@@ -67,7 +67,7 @@ def _portal(request: HttpRequest, new_token: str = "") -> HttpResponse:
     submissions = team.submissions.select_related("round", "agent").order_by("-pk")
     page = Paginator(submissions, _PAGE_SIZE).get_page(request.GET.get("page"))
     agents = list(active_agents(team))
-    offers = [_offer(team, round) for round in _live_rounds(team) if _is_offered(round)]
+    offers = [_offer(team, round) for round in _live_rounds(team) if round.format.is_offered]
     context = {
         "team": team,
         "agents": agents,
@@ -102,13 +102,6 @@ def _live_rounds(team: Team) -> QuerySet[Round]:
     return live.select_related("qualify_from").order_by("-opens")
 
 
-def _is_offered(round: Round) -> bool:
-    """One nomination enters both rounds of a duel, so only one of them is offered."""
-    first, second = round.linked_rounds[0], round.linked_rounds[-1]
-    is_early = first.state == Round.State.OPEN and second.state == Round.State.UPCOMING
-    return round == (first if is_early else second)
-
-
 def _announcements(team: Team) -> QuerySet[Announcement]:
     rounds = Round.objects.visible_to_team(team.pk).filter(published_at=None)
     return Announcement.objects.filter(round__in=rounds).select_related("round")[:_PAGE_SIZE]
@@ -137,8 +130,8 @@ def _offer(team: Team, round: Round) -> Offer:
         obstacle=_obstacle(team, round),
         rules_to_accept=accepting.rules_to_accept(team, round),
         locks_roster=bool(round.closes) and not team.roster_locks.filter(round_slug=round.slug).exists(),
-        allowance=quota.allowance(team, round) if round.has_quota else None,
-        nomination=waiting.first() if round.runs_at_close else None,
+        allowance=quota.allowance(team, round) if round.format.has_quota else None,
+        nomination=waiting.first() if round.format.runs_at_close else None,
         idempotency_key=uuid.uuid4().hex,
     )
 
@@ -147,7 +140,7 @@ def _obstacle(team: Team, round: Round) -> str:
     try:
         accepting.require_open(round)
         accepting.require_eligible(team, round)
-        if not round.seals_scores:
+        if not round.format.seals_scores:
             quota.next_charge(team, round)
     except RequestError as error:
         return sentence(str(error))

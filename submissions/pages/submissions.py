@@ -18,7 +18,6 @@ from rounds.models import Round
 from submissions.models import PlayedEpisode, Submission
 from submissions.pages.forms import refusal_as_message
 from submissions.runs import endings, health, queue
-from submissions.runs.duel_plans import duel_plan
 from submissions.runs.episodes import replay_of, worst_first
 from submissions.runs.report import Report
 
@@ -74,10 +73,7 @@ def replay(request: HttpRequest, pk: int, env: str, task_id: int, index: int) ->
     if submission is None:
         return _turn_away(request)
     episode = get_object_or_404(submission.episodes, task=f"{env}/{task_id}", index=index)
-    case = f"case {index}" if submission.round else f"seed {index}"
-    if (round := submission.round) and round.is_defence:
-        seat, map = duel_plan(round).locate(index)
-        case = f"map {map} against {round.duelists.get(seat=seat).team.name}"
+    case = submission.round.format.name_case(index) if submission.round else f"seed {index}"
     context = {
         "heading": f"{submission.team.name}: {episode.task}, {case}",
         "back_url": reverse("submission-episodes", args=[pk]),
@@ -91,7 +87,7 @@ def _wait(report: Report) -> dict[str, object]:
     submission, queued = report.submission, report.queue_position is not None
     return {
         "refresh": _SLOWEST_REFRESH
-        if submission.waits_for_close or submission.waits_for_campaigns
+        if submission.waits_for_close or submission.waits_for_earlier_stage
         else _refresh_seconds(report.queue_position),
         "behind": queued and queue.leased().filter(team=submission.team).only("pk").first(),
         "no_worker": queued and not health.has_live_worker(),

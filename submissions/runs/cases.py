@@ -1,28 +1,27 @@
-"""Which case an episode of a submission plays."""
+"""Which cases a submission plays."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from geoshield.engine import Case
 from geoshield.protocol.playing import check_case
+from geoshield.scoring.plan import RunPlan
 from submissions.models import Submission
-from submissions.runs.duel_plans import duel_plan
-
-CaseFinder = Callable[[str, int], Case]
 
 
-def case_finder(submission: Submission) -> CaseFinder:
-    """Return a function from a task and an index to the case. That function makes no queries."""
-    round = submission.round
-    if round is None:
-        return check_case
-    return duel_plan(round).case if round.is_defence else round.plan().case
+@dataclass(frozen=True)
+class _PublicSeeds:
+    """The plan of a check or a trial, in which an episode's index is its seed."""
+
+    tasks: Sequence[str]
+    indexes: Sequence[int]
+
+    def case(self, task: str, index: int) -> Case:
+        return check_case(task, index)
 
 
-def episode_indexes(submission: Submission) -> Sequence[int]:
-    """Return the indexes that the submission plays of each task, in rising order."""
-    round = submission.round
-    if round and round.is_defence:
-        return duel_plan(round).indexes(
-            round.duelists.values_list("seat", flat=True).get(team=submission.team)
-        )
-    return range(submission.episodes_total // len(submission.tasks))
+def plan_of(submission: Submission) -> RunPlan:
+    """Return the episodes that the submission plays. Using the plan makes no queries."""
+    if submission.round:
+        return submission.round.format.plan_of(submission)
+    return _PublicSeeds(submission.tasks, range(submission.episodes_total // len(submission.tasks)))

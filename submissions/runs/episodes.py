@@ -8,7 +8,7 @@ from geoshield.registry import get_task
 from geoshield.runner import trajectory
 from geoshield.wire import Json
 from submissions.models import PlayedEpisode, Submission
-from submissions.runs.cases import case_finder
+from submissions.runs.cases import plan_of
 from submissions.runs.report import Report
 
 
@@ -31,5 +31,5 @@ def disclosed(submission: Submission) -> QuerySet[PlayedEpisode, Any]:
 
 
 def replay_of(episode: PlayedEpisode) -> Json:
-    case = case_finder(episode.submission)(episode.task, episode.index)
+    case = plan_of(episode.submission).case(episode.task, episode.index)
     return trajectory(get_task(episode.task)[0], case, episode.action_list)

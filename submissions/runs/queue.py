@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from rounds.formats import RUNS_AT_CLOSE, may_start
 from rounds.models import Disqualification, Entrant, Round
 from submissions.models import Submission
 
@@ -14,18 +15,14 @@ LONGEST_WAIT = timedelta(days=3)
 def barred() -> Q:
     """Match the submissions of teams that are banned, disqualified, or without a place in the final."""
     same = {"round": OuterRef("round"), "team": OuterRef("team")}
-    placeless = Q(round__kind=Round.Kind.FINAL, round__qualify_from__isnull=False) & ~Exists(
-        Entrant.objects.filter(**same)
-    )
+    placeless = RUNS_AT_CLOSE & Q(round__qualify_from__isnull=False) & ~Exists(Entrant.objects.filter(**same))
     return Q(team__ban_reason__gt="") | Exists(Disqualification.objects.filter(**same)) | placeless
 
 
 def due(now: datetime | None = None) -> QuerySet[Submission]:
     """Return queued submissions in their order, without nominations that wait for a close or their agent."""
     now = now or timezone.now()
-    released = ~Q(round__kind=Round.Kind.FINAL) | Q(round__closes__lte=now)
-    released &= Q(round__campaigns_from=None) | Q(round__defence_started_at__lte=now)
-    queued = Submission.objects.filter(released, ~barred(), status=Submission.Status.QUEUED)
+    queued = Submission.objects.filter(may_start(now), ~barred(), status=Submission.Status.QUEUED)
     return queued.exclude(retry_at__gt=now).order_by("queued_at", "pk")
 
 

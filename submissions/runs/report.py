@@ -25,7 +25,7 @@ class Report:
         round = submission.round
         self.episodes_open = round is None or round.published_at is not None
         """Whether single episodes may be seen. Until then, even two running means would reveal one."""
-        self.sealed = bool(round and round.seals_scores) and not (self.episodes_open or for_organizer)
+        self.sealed = bool(round and round.format.seals_scores) and not (self.episodes_open or for_organizer)
         """Whether all results wait for publication. Organizers need them before, to decide on re-runs."""
 
     @property
@@ -110,5 +110,5 @@ class Report:
     @property
     def _scored(self) -> bool:
         finished = self.submission.status == Submission.Status.FINISHED
-        # A duel's defence has nothing to play if every opponent has forfeited.
+        # A run against other teams has nothing to play if they have all forfeited.
         return finished and self.submission.episodes_total > 0 and not self.sealed

@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 
 def ends(submission: Submission) -> datetime | None:
     """Return when the window ends, if the submission has yet to start and may still be late."""
-    end = submission.round.start_window_ends if submission.round else None
+    end = submission.round.format.start_window_ends if submission.round else None
     return end if end and not submission.cases_sent and timezone.now() < end else None
 
 

@@ -11,8 +11,8 @@ from geoshield.agents.loading import load_agent
 from geoshield.bundle.verification import verify
 from leaderboard import baselines, bundling, sweep
 from leaderboard.boards import board_for
-from leaderboard.duels import sweep as duel_sweep
 from leaderboard.publishing import publish
+from rounds import formats
 from rounds.definition import read_definition
 from rounds.editing import close_now, save_round
 from rounds.models import Round
@@ -77,7 +77,7 @@ class Duel:
         """Whatever is due, and then a pass of the sweeper."""
         self.work()
         sweep.sweep()
-        duel_sweep.sweep()
+        formats.sweep()
         return self
 
     def collect_campaigns(self):

@@ -9,7 +9,7 @@ import time_machine
 from accounts.models import PendingMail
 from geoshield import wire
 from geoshield.registry import get_engine
-from leaderboard.duels import sweep
+from rounds import formats
 from rounds.editing import close_now
 from rounds.models import Round
 from submissions.intake.reminders import remind_of_finals
@@ -110,7 +110,7 @@ def test_organizers_are_shown_a_team_that_lets_another_win(organizer):
                     submission=run, task=each.task, index=each.index, actions=wire.dumps(actions), score=score
                 )
             endings.finish(run)
-        sweep.sweep()
+        formats.sweep()
     [pair] = organizer.get("/organize/rounds/red").context["duel"]["pairs"]
     assert (pair["gainer"].team_name, pair["giver"].team_name) == ("Birch", "Hazel")
     assert "standard errors" in organizer.get("/organize/rounds/blue").text

@@ -16,10 +16,10 @@ from leaderboard.grades import grades
 from leaderboard.publishing import obstacles
 from leaderboard.rulings import disqualify, reinstate
 from rounds.editing import close_now
+from rounds.formats.duel.running import duel_plan
 from submissions.intake import eligibility
 from submissions.intake.interventions import rerun, restore_result
 from submissions.runs import endings, queue, start_window
-from submissions.runs.duel_plans import duel_plan
 from tests.duels.staging import CLOSES, varied
 from tests.submissions.stub import always
 

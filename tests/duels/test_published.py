@@ -21,14 +21,14 @@ from geoshield.agents.loading import load_agent
 from geoshield.bundle import lines
 from geoshield.bundle.verification import verify
 from geoshield.registry import get_engine
-from leaderboard.duels import sweep
 from leaderboard.rulings import disqualify
 from organize.erasure import erase
+from rounds import formats
 from rounds.editing import close_now
+from rounds.formats.duel.running import duel_plan
 from rounds.models import PackPart
 from submissions.models import PlayedEpisode
 from submissions.runs import endings, queue
-from submissions.runs.duel_plans import duel_plan
 from submissions.runs.worker.schedule import Schedule
 from tests import route_walk
 from tests.duels.staging import Duel, lines_of, nominate
@@ -55,7 +55,7 @@ def play_due(agents):
                 score=played.score,
             )
         endings.finish(run)
-    sweep.sweep()
+    formats.sweep()
 
 
 def noting(request):

@@ -64,7 +64,7 @@ def test_allowed_edits_keep_the_commitment(load, hours):
 
 
 def test_reloading_changes_and_logs_nothing_in_any_state(load, hours, time_machine):
-    load = partial(load, kind="final", weights=[1, 2], key=KEY, freezes=hours(0.5))
+    load = partial(load, kind="final", weights=[1, 2], key=KEY)
     load()
     time_machine.move_to(hours(2))
     assert load().changed == []

@@ -63,6 +63,7 @@ def test_other_spellings_read_like_the_clean_file(variant):
         (file(opens="2027-03-01"), "opens: must be a date and time with a time zone"),
         (file(closes="2027-03-01T09:00:00Z"), "closes: must be after"),
         (file(freezes="2027-05-01T09:00:00Z"), "freezes: must not be after"),
+        (file(kind='"final"', freezes="2027-03-02T09:00:00Z"), "freezes: a final shows no results"),
         (file(kind='"final"', closes=None), "closes: a final needs a close"),
         (file(tasks="[]"), "tasks: must be a list of at least one"),
         (file(tasks='["triage/9"]'), "tasks: unknown task_id 9"),

@@ -68,7 +68,7 @@ def test_connecting_makes_a_late_nomination_due_at_once(team, work, wakes):
     nomination = enter(team, final, "")
     close(final)
     work()
-    assert (fresh(nomination).retry_at, queue.ready().exists()) == (final.start_window_ends, False)
+    assert (fresh(nomination).retry_at, queue.ready().exists()) == (final.format.start_window_ends, False)
     connections.record(connections.Admission("key", nomination.agent_id, team.pk, ""), "relay", "", False)
     assert list(queue.ready()) == [nomination]
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from geoshield.protocol.playing import Assignment
 from geoshield.registry import get_task
 from submissions.models import Submission
-from submissions.runs.cases import case_finder, episode_indexes
+from submissions.runs.cases import plan_of
 
 
 class Schedule:
@@ -18,8 +18,8 @@ class Schedule:
 
     def __init__(self, submission: Submission, stored: Iterable[tuple[str, int]] = ()) -> None:
         self._tasks = submission.tasks
-        self._find_case = case_finder(submission)
-        self._indexes = episode_indexes(submission)
+        self._plan = plan_of(submission)
+        self._indexes = self._plan.indexes
         self._per_task = len(self._indexes)
         self._salt = submission.salt.encode()
         played = bytearray(submission.episodes_total)
@@ -34,7 +34,7 @@ class Schedule:
         for slot in self._slots:
             task, index = self._tasks[slot // self._per_task], self._indexes[slot % self._per_task]
             ids = hmac.digest(self._salt, f"{task}/{index}".encode(), "sha256").hex()
-            yield Assignment(task, index, self._find_case(task, index), ids[:32], ids[32:48])
+            yield Assignment(task, index, self._plan.case(task, index), ids[:32], ids[32:48])
 
     def _order(self, concurrency: int) -> Iterator[int]:
         """Shuffle the episodes, keeping long ones away from the end, where they would run on alone."""

@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from datetime import datetime
 
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 from django.urls import reverse
 
+from accounts.access import organizer_required
+from accounts.form_actions import Act, run_acts
 from geoshield.errors import FieldError
 from geoshield.formats.duel.plan import (
     CAMPAIGN_TASK,
@@ -18,8 +21,8 @@ from geoshield.formats.duel.plan import (
 from organize.round_form import SaveRound, typed_field
 from rounds import values
 from rounds.definition import blame, read_definition
-from rounds.duels import check_campaign_round, check_qualifier_size
 from rounds.editing import editing, save_round
+from rounds.formats.duel.pairing import check_campaign_round, check_qualifier_size
 
 _SLUG_SUFFIX, _TITLE_SUFFIX = "-campaigns", ": campaigns"
 _SHARED = (
@@ -102,3 +105,11 @@ class CreateDuel(SaveRound):
         if instant < closes:
             raise FieldError("defence_closes", "must not be before the close, when the campaigns are made")
         return instant
+
+
+@organizer_required
+def new_duel(request: HttpRequest) -> HttpResponse:
+    def show(page_forms: dict[str, Act]) -> HttpResponse:
+        return render(request, "formats/duel/new.html", {"form": page_forms["save"]})
+
+    return run_acts(request, {"save": CreateDuel}, show)

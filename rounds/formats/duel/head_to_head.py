@@ -9,9 +9,9 @@ from geoshield.scoring.paired_statistics import Scores
 from geoshield.scoring.statistics import mean, rounded_outwards
 from geoshield.wire import Json
 from leaderboard.boards import Leaderboard
-from leaderboard.duels import results
 from leaderboard.models import Standing
-from submissions.runs.duel_plans import duel_plan
+from rounds.formats.duel import results
+from rounds.formats.duel.running import duel_plan
 
 
 class HeadToHead:

@@ -4,21 +4,10 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 
 from geoshield.wire import Json
-from leaderboard.boards import SIDES, Leaderboard
-from leaderboard.duels.head_to_head import HeadToHead
+from leaderboard.boards import Leaderboard
+from rounds.formats.duel.head_to_head import HeadToHead
 
 _SHADES = 4
-
-SIDE_COLUMNS: list[Json] = [
-    {"name": "blue", "title": "Its defence against the others' campaigns", "weight": 1},
-    {"name": "red", "title": "1 less the others' defence against its campaigns", "weight": 1},
-]
-
-
-def with_sides_as_tasks(row: Json) -> Json:
-    """Put blue and red where the standings show other rounds' tasks."""
-    intervals = {side: row[f"{side}_interval"] for side in SIDES}
-    return {**row, "tasks": {side: row[side] for side in SIDES}, "task_intervals": intervals}
 
 
 def team(leaderboard: Leaderboard, team_slug: str) -> Json:
@@ -42,7 +31,7 @@ def matrix(leaderboard: Leaderboard) -> str:
         }
         for defender in places
     ]
-    return render_to_string("leaderboard/duel/_matrix.html", {"rows": rows})
+    return render_to_string("formats/duel/_matrix.html", {"rows": rows})
 
 
 def _cell(results: HeadToHead, defender: int, attacker: int) -> Json | None:

@@ -7,16 +7,14 @@ from geoshield.errors import FieldError
 from geoshield.formats.duel.plan import CAMPAIGN_TASK, DEFENCE_TASK, MAX_MAPS, MAX_TEAMS, MIN_TEAMS
 from geoshield.parsing import shown
 from rounds.definition import Definition
+from rounds.formats.duel import running
 from rounds.models import Disqualification, Entrant, Round
-from rounds.signals import duel_formed, teams_requested
+from rounds.rules import must_accept
+from submissions.intake import accepting
 
-INHERITED = ("episodes_per_task", "qualify_from", "qualify_top")
 
-
-def with_inherited(definition: Definition, existing: Round | None) -> Definition:
+def with_inherited(definition: Definition) -> Definition:
     """Give a defence round its campaign round's maps and entry. Raises `FieldError` where they disagree."""
-    if definition.campaigns_from is None:
-        return definition
     first = Round.objects.select_for_update(no_key=True).filter(slug=definition.campaigns_from).first()
     if first is None:
         raise FieldError(
@@ -26,7 +24,7 @@ def with_inherited(definition: Definition, existing: Round | None) -> Definition
         "qualify_from": first.qualify_from.slug if first.qualify_from else None,
         "qualify_top": first.qualify_top,
     }
-    if not (existing and existing.campaigns_from_id == first.pk):
+    if not Round.objects.filter(slug=definition.slug, campaigns_from=first).exists():
         _check_available(first)
         shared["visibility"] = first.visibility
     for name, value in shared.items():
@@ -48,7 +46,7 @@ def _check_available(first: Round) -> None:
     check_qualifier_size(first, blamed="campaigns_from")
     # A team that has no place cannot nominate, however many were admitted.
     admitted = first.admissions.count() if first.is_private and not first.qualify_from else 0
-    if (count := max(admitted, _teams_in(first))) > MAX_TEAMS:
+    if (count := max(admitted, running.count_teams(first))) > MAX_TEAMS:
         raise FieldError(
             "campaigns_from", f"a duel takes at most {MAX_TEAMS} teams, and {first.slug} has {count}"
         )
@@ -71,15 +69,6 @@ def check_pair(round: Round) -> None:
             check_qualifier_size(round, blamed="qualify_top")
 
 
-def pass_on(round: Round) -> None:
-    """Copy what a duel's rounds share from the one just saved to the other."""
-    if round.campaigns_from:
-        Round.objects.filter(pk=round.campaigns_from.pk).update(visibility=round.visibility)
-    elif round.runs_at_close:
-        shared = {name: getattr(round, name) for name in (*INHERITED, "visibility")}
-        Round.objects.filter(campaigns_from=round).update(**shared)
-
-
 def carry_over(round: Round) -> None:
     """Give a new defence round the places, rulings and nominations that its campaign round already has."""
     for ruling in Disqualification.objects.filter(round=round.campaigns_from):
@@ -89,7 +78,10 @@ def carry_over(round: Round) -> None:
     Entrant.objects.bulk_create(
         [Entrant(round=round, team_id=team) for team in placed], ignore_conflicts=True
     )
-    duel_formed.send(Round, round=round)
+    earlier = running.entries(round).filter(round=round.campaigns_from, rerun_of=None, agent__retired_at=None)
+    for nomination in {each.team_id: each for each in earlier.order_by("pk")}.values():
+        if not must_accept(nomination.team, round):
+            accepting.nominate_alike(nomination, round)
 
 
 def check_campaign_round(round: Round) -> None:
@@ -102,9 +94,13 @@ def check_campaign_round(round: Round) -> None:
         )
 
 
+def check_kind(kind: str, role: str) -> None:
+    if kind != Round.Kind.FINAL:
+        raise FieldError("kind", f'a duel\'s {role} round must be a "final", not "{kind}"')
+
+
 def _check_final(round: Round, role: str, task: str) -> None:
-    if not round.runs_at_close:
-        raise FieldError("kind", f'a duel\'s {role} round must be a "final", not "{round.kind}"')
+    check_kind(round.kind, role)
     if round.tasks != [task]:
         raise FieldError("tasks", f"a duel's {role} round plays only {task}, not {', '.join(round.tasks)}")
 
@@ -121,14 +117,9 @@ def _check_order(first: Round, second: Round) -> None:
 
 def check_qualifier_size(first: Round, blamed: str) -> None:
     qualifier = first.qualify_from
-    if qualifier and not first.qualify_top and (count := _teams_in(qualifier)) > MAX_TEAMS:
+    if qualifier and not first.qualify_top and (count := running.count_teams(qualifier)) > MAX_TEAMS:
         raise FieldError(
             blamed,
             f"a duel takes at most {MAX_TEAMS} teams, and {qualifier.slug} has {count}; "
             f"set qualify_top in {first.slug}",
         )
-
-
-def _teams_in(round: Round) -> int:
-    answers: list[tuple[Any, Any]] = teams_requested.send(Round, round=round)
-    return int(sum(count for _, count in answers))

@@ -21,8 +21,8 @@ from geoshield.formats.duel.plan import DEFENCE_TASK
 from geoshield.wire import Json
 from leaderboard.api import BUNDLE_TYPE
 from leaderboard.boards import board_for
-from leaderboard.duels.head_to_head import HeadToHead
 from rounds.access import find_round
+from rounds.formats.duel.head_to_head import HeadToHead
 from submissions.models import PlayedEpisode
 from submissions.runs.episodes import replay_of
 
@@ -34,7 +34,7 @@ _MAX_ID_PREFIX = 50
 def replay(request: HttpRequest, slug: str, blue: str, red: str, map: int) -> HttpResponse:
     """One team's defence against another's campaign, with the way to the pair's other maps."""
     round = find_round(request, slug)
-    if not (round.is_defence and round.published_at):
+    if not (round.campaigns_from_id and round.published_at):
         raise Http404("The replays of a duel open when it is published.")
     results = HeadToHead(board_for(round, None))
     defender, attacker = results.position(blue), results.position(red)
@@ -45,14 +45,12 @@ def replay(request: HttpRequest, slug: str, blue: str, red: str, map: int) -> Ht
     entry = results.entries[defender]
     episode = entry.run.episodes.filter(index=index).first() if entry.defended else None
     if episode is None:
-        return render(request, "leaderboard/duel/unplayed.html", context)
+        return render(request, "formats/duel/unplayed.html", context)
     if episode.cause:
         context["note"] = f"The defender's endpoint lost this episode, so it scores 0. {episode.cause.label}."
     env = DEFENCE_TASK.partition("/")[0]
     trajectory = partial(replay_of, episode)
-    return render_replay(
-        request, env, trajectory, episode.action_list, context, "leaderboard/duel/replay.html"
-    )
+    return render_replay(request, env, trajectory, episode.action_list, context, "formats/duel/replay.html")
 
 
 def _pairing(results: HeadToHead, defender: int, attacker: int, map: int) -> Json:
@@ -81,7 +79,7 @@ class CampaignsView(APIView):
     )
     def get(self, request: Request, slug: str) -> HttpResponse:
         round = find_round(request, slug).linked_rounds[-1]
-        if not (round.is_defence and round.published_at):
+        if not (round.campaigns_from_id and round.published_at):
             raise NotFound(f"the round {slug} is not a published duel, so it has no campaigns")
         results = HeadToHead(board_for(round, None))
         cases = results.plan.pack(

@@ -4,13 +4,16 @@ The defence round starts once, when both rounds have closed and every campaign r
 their campaigns are stored then, and nothing changes them afterwards.
 """
 
+import threading
+from datetime import datetime
+from weakref import WeakValueDictionary
+
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from accounts.models import Team
 from geoshield import wire
-from geoshield.formats.duel.plan import CAMPAIGN_TASK, MAX_TEAMS, DuelPlan, campaign_of
+from geoshield.formats.duel.plan import CAMPAIGN_TASK, DuelPlan, campaign_of
 from geoshield.scoring.plan import Plan
 from geoshield.wire import Json
 from rounds.log import record
@@ -18,7 +21,9 @@ from rounds.models import Disqualification, Round
 from submissions import notify_workers
 from submissions.intake import eligibility
 from submissions.models import Duelist, Submission
-from submissions.refusals import NotEligibleError, RefusalError
+
+_plans_in_use: WeakValueDictionary[tuple[str, datetime | None], DuelPlan] = WeakValueDictionary()
+_reading = threading.Lock()
 
 
 def entries(round: Round) -> QuerySet[Submission]:
@@ -31,24 +36,20 @@ def entries(round: Round) -> QuerySet[Submission]:
     return found.filter(team__in=round.entrants.values("team")) if round.qualify_from_id else found
 
 
-def require_room(team: Team, round: Round) -> None:
-    """Refuse a team for which a duel has no seat left."""
-    if len(round.linked_rounds) > 1:
-        others = entries(round).exclude(team=team).values("team").distinct().count()
-        if others >= MAX_TEAMS:
-            raise NotEligibleError(f"{round.slug} is full: a duel takes at most {MAX_TEAMS} teams")
+def count_teams(round: Round) -> int:
+    return entries(round).values("team").distinct().count()
 
 
-def require_changeable(submission: Submission) -> None:
-    """Refuse a re-run or a restoring that a started duel cannot follow. The caller has locked its round."""
-    started = Round.objects.exclude(defence_started_at=None)
-    if second := started.filter(campaigns_from=submission.round_id).first():
-        raise RefusalError(f"the campaigns are fixed, since the teams of {second.slug} have been sent them")
-    second = started.filter(pk=submission.round_id or 0).first()
-    if second and not second.duelists.filter(team=submission.team_id).exists():
-        raise RefusalError(
-            f"{submission.team.name} had withdrawn when {second.slug} started, so it has no seat"
-        )
+def duel_plan(round: Round) -> DuelPlan:
+    """Return the defence round's plan, from the stored campaigns. Its runs start together, and share one."""
+    name = round.key, round.defence_started_at
+    with _reading:
+        plan = _plans_in_use.get(name)
+        if plan is None:
+            stored = round.duelists.order_by("seat").values_list("campaigns", flat=True)
+            plan = DuelPlan(bytes.fromhex(round.key), round.episodes_per_task, list(map(wire.loads, stored)))
+            _plans_in_use[name] = plan
+    return plan
 
 
 def platform_failures(round: Round) -> QuerySet[Submission]:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from geoshield.formats.duel import scoring
 from geoshield.formats.duel.plan import MIN_TEAMS
 from geoshield.scoring.paired_statistics import Scores
-from leaderboard import runs
-from leaderboard.models import Standing
+from leaderboard import runs, standings
+from leaderboard.models import Board, Standing
+from rounds.formats.duel.running import duel_plan
 from rounds.models import Disqualification, Round
 from submissions.models import Duelist, PlayedEpisode, Submission
-from submissions.runs.duel_plans import duel_plan
 
 
 class Entry(NamedTuple):
@@ -85,3 +85,12 @@ def standings_of(round: Round) -> list[Standing]:
         )
         for position, row in rows
     ]
+
+
+def follow_endings() -> None:
+    """Rebuild the live boards whose counting runs have changed, as when a defence fails or is cancelled."""
+    for round in Round.objects.filter(published_at=None).exclude(defence_started_at=None):
+        counting = {entry.run.pk for entry in ranked_entries(round)}
+        shown = Standing.objects.filter(board__round=round, board__kind=Board.Kind.LIVE)
+        if counting != set(shown.values_list("submission", flat=True)):
+            standings.rebuild(round)

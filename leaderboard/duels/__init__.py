@@ -1,1 +1,0 @@
-"""The board, pages and bundle of a duel. They belong to its defence round."""

@@ -1,0 +1,7 @@
+"""An open round: teams submit at any time within a quota, and each run is ranked when it finishes."""
+
+from rounds.formats.base import Format
+
+
+class Open(Format):
+    kind = name = "open"
