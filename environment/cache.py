@@ -4,14 +4,13 @@ Another process may have changed any of them since: only a write that finds the 
 """
 
 import threading
-from collections import OrderedDict
 from collections.abc import Iterable
+
+from cachetools import LRUCache
 
 from environment.live import LiveEpisode
 
-_CAPACITY = 2048
-
-_episodes: OrderedDict[str, LiveEpisode] = OrderedDict()
+_episodes: LRUCache[str, LiveEpisode] = LRUCache(2048)
 _lock = threading.Lock()
 
 
@@ -19,8 +18,6 @@ def remember(episodes: Iterable[LiveEpisode]) -> None:
     """Cache the unfinished episodes. The caller must not use them afterwards."""
     with _lock:
         _episodes.update((live.id, live) for live in episodes if not live.episode.done)
-        while len(_episodes) > _CAPACITY:
-            _episodes.popitem(last=False)
 
 
 def take(ids: Iterable[str]) -> dict[str, LiveEpisode]:

@@ -7,17 +7,19 @@ from typing import Any, TypeVar
 from django.http import Http404
 
 from environment import cache, repeats, store
-from environment.arguments import Step, is_id
+from environment.arguments import Step, chosen_id, is_id
 from environment.budget import BUDGET
 from environment.callers import Caller
 from environment.errors import ConflictError, ForeignEpisodeError, NotFoundError, UnknownEpisodeError, attempt
-from environment.live import LiveEpisode, start, step_reply
+from environment.live import LiveEpisode, read_case, start, step_reply
 from environment.models import PracticeEpisode
 from environment.store import Row
+from environment.turns import pause
 from geoshield import runner, wire
 from geoshield.agents.loading import agent_names
-from geoshield.engine import Case, Engine
+from geoshield.engine import Engine
 from geoshield.errors import RequestError
+from geoshield.isolation import calls
 from geoshield.parsing import label, shown
 from geoshield.registry import short_name
 from geoshield.wire import Json
@@ -63,28 +65,30 @@ class Episodes:
         return self._find(episode_id, store.load([episode_id])).resume().state()
 
     def trajectory(self, episode_id: str) -> Json:
-        case, actions = self._history(episode_id)
-        return {"session_id": episode_id, "seed": case.seed, **runner.trajectory(self.engine, case, actions)}
+        row, actions = self._history(episode_id)
+        replay = calls.run(runner.trajectory, self.engine, row.case, actions)
+        return {"session_id": episode_id, "seed": row.case.seed, **replay}
 
     def suggest(self, episode_id: str, agent: object) -> Any:
         """Return the action that a built-in agent would take next."""
         name, names = label(agent), agent_names(self.engine)
         if name is None or name not in names:
             raise RequestError(f"unknown agent {shown(agent)}; choose from {', '.join(names)}")
-        case, actions = self._history(episode_id)
-        episode = runner.replay(self.engine, case, actions)
-        if episode.done:
+        row, actions = self._history(episode_id)
+        if row.done:
             raise ConflictError("the episode has finished; reset to start another")
-        request = runner.act_request(self.engine, case.task_id, episode_id, episode.observe(), actions)
-        return self.engine.agents()[name](request)
+        return calls.run(runner.next_action, self.engine, row.case, actions, name, episode_id)
 
     def forget(self, episode_id: str) -> None:
         row = self._find(episode_id, store.load([episode_id]))
         PracticeEpisode.objects.filter(id=episode_id, team=row.team_id).delete()
 
     def _start(self, arguments: Any, url_id: str | None) -> LiveEpisode:
+        pause()
         BUDGET.require_room(self.caller.key, new=True)
-        return start(self.engine, self.caller, arguments, url_id)
+        return start(
+            self.engine, self.caller, read_case(self.engine, arguments), chosen_id(arguments, url_id)
+        )
 
     def _step_recent(self, steps: dict[int, Step]) -> dict[int, Reply | None]:
         """Step the cached episodes. Return replies only for those whose cached copy proved to be current."""
@@ -111,6 +115,7 @@ class Episodes:
 
     def _apply(self, step: Step, loaded: dict[str, LiveEpisode]) -> Json | None:
         """Take the step and return its reply, or return None if it was taken before."""
+        pause()
         live = self._find(step.episode_id, loaded)
         taken = live.episode.steps
         if step.expected_step is not None and step.expected_step < taken:
@@ -149,10 +154,10 @@ class Episodes:
         self._check_access(loaded[episode_id])
         return loaded[episode_id]
 
-    def _history(self, episode_id: str) -> tuple[Case, list[Any]]:
+    def _history(self, episode_id: str) -> tuple[Row, list[Any]]:
         for row, actions in store.histories([episode_id]):
             self._check_access(row)
-            return row.case, list(map(wire.loads, actions))
+            return row, store.parse_actions(actions)
         raise UnknownEpisodeError(episode_id)
 
     def _check_access(self, episode: Row | LiveEpisode) -> None:
@@ -168,7 +173,7 @@ def history_for(viewer: object, episode_id: str) -> tuple[Row, list[Any]]:
     """Return a stored episode and its actions for a page's `request.user`, or `Http404`."""
     for row, actions in store.histories([episode_id] if is_id(episode_id) else []):
         if row.team_id in (None, getattr(viewer, "team_id", None)):
-            return row, list(map(wire.loads, actions))
+            return row, store.parse_actions(actions)
     raise Http404("There is no such episode. Practice episodes expire after a day.")
 
 
@@ -182,6 +187,7 @@ def _overtaken() -> ConflictError:
 
 
 def _opened(live: LiveEpisode, stored: set[str]) -> Reply:
+    pause()
     return live.reset_reply() if live.id in stored else ForeignEpisodeError(live.id)
 
 

@@ -4,14 +4,14 @@ import secrets
 from dataclasses import dataclass, field
 from typing import Any
 
-from environment.arguments import chosen_id
 from environment.callers import Caller
 from environment.errors import ConflictError
 from environment.trimming import step_and_trim
 from geoshield import wire
 from geoshield.cases import choose_case
-from geoshield.engine import Engine, Episode, Result
+from geoshield.engine import Case, Engine, Episode, Result
 from geoshield.errors import RequestError
+from geoshield.isolation import calls
 from geoshield.wire import Json
 
 
@@ -53,13 +53,16 @@ class LiveEpisode:
         return {**opening.observation, **reply} if self.engine.flat_reset else reply
 
 
-def start(engine: Engine, caller: Caller, arguments: Any, url_id: str | None = None) -> LiveEpisode:
-    """Start an episode from a reset's arguments. Only task, seed, split and source choose its case."""
+def read_case(engine: Engine, arguments: Any) -> Case:
+    """Return the case that a reset's arguments ask for. Only task, seed, split and source choose it."""
     if not isinstance(arguments, dict):
         raise RequestError('a reset\'s arguments must be a JSON object, like {"task_id": 1}')
-    episode_id = chosen_id(arguments, url_id) or secrets.token_hex(16)
-    case = choose_case(engine, *map(arguments.get, ("task_id", "seed", "split", "source")))
-    return LiveEpisode(episode_id, caller.team_id, caller.key, engine, engine.start(case))
+    return choose_case(engine, *map(arguments.get, ("task_id", "seed", "split", "source")))
+
+
+def start(engine: Engine, caller: Caller, case: Case, episode_id: str | None) -> LiveEpisode:
+    episode_id = episode_id or secrets.token_hex(16)
+    return LiveEpisode(episode_id, caller.team_id, caller.key, engine, calls.start(engine, case))
 
 
 def step_reply(episode_id: str, result: Result) -> Json:

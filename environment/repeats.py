@@ -5,20 +5,21 @@ cache of this process, or else are replayed once and cached.
 """
 
 import threading
-from collections import OrderedDict
 from collections.abc import Collection, Mapping, Sequence
 
 import pydantic_core
+from cachetools import LRUCache
 
 from environment import store
 from environment.store import Row
-from geoshield import wire
+from geoshield import runner, wire
 from geoshield.engine import Result
+from geoshield.isolation import calls
 
+_FIELDS = ("observation", "reward", "done", "info")
 _CACHE_CHARS = 32 * 2**20
 
-_results: OrderedDict[tuple[str, int, int], str] = OrderedDict()
-_chars = 0
+_results: LRUCache[tuple[str, int, int], str] = LRUCache(_CACHE_CHARS, getsizeof=len)
 _lock = threading.Lock()
 
 
@@ -33,13 +34,16 @@ def first_results(
         latest = store.lines(row.replies)
         known = dict(enumerate(latest, row.steps - len(latest)))
         for step in steps:
-            if text := known.get(step) or _results.get((episode_id, store.life_of(row.revision), step)):
+            if text := known.get(step) or _recall(row, step):
                 found[episode_id, step] = text
         if any((episode_id, step) not in found for step in steps):
             missing.append(episode_id)
     for row, actions in store.histories(missing):
-        episode, steps = row.engine.start(row.case), wanted[row.id]
-        texts = [wire.dumps(episode.step(wire.loads(action))) for action in actions[: max(steps) + 1]]
+        steps = wanted[row.id]
+        replay = calls.run(
+            runner.trajectory, row.engine, row.case, store.parse_actions(actions[: max(steps) + 1])
+        )
+        texts = [wire.dumps({name: step[name] for name in _FIELDS}) for step in replay["steps"]]
         remember(row.id, row.revision, 0, texts)
         found.update(((row.id, step), texts[step]) for step in steps if step < len(texts))
     return {place: Result(**pydantic_core.from_json(text)) for place, text in found.items()}
@@ -47,11 +51,13 @@ def first_results(
 
 def remember(episode_id: str, revision: int, first_step: int, results: Sequence[str]) -> None:
     """Cache the JSON of consecutive steps' results. The steps must have been stored."""
-    global _chars
     life = store.life_of(revision)
     with _lock:
         for step, text in enumerate(results, first_step):
-            _chars += len(text) - len(_results.get((episode_id, life, step), ""))
-            _results[episode_id, life, step] = text
-        while _chars > _CACHE_CHARS:
-            _chars -= len(_results.popitem(last=False)[1])
+            if len(text) <= _CACHE_CHARS:
+                _results[episode_id, life, step] = text
+
+
+def _recall(row: Row, step: int) -> str | None:
+    with _lock:
+        return _results.get((row.id, store.life_of(row.revision), step))

@@ -1,23 +1,28 @@
 """The page that replays an episode, be it a practice one or a submission's."""
 
-import threading
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from environment.admission import account_for, share_refusal
+from environment.turns import TURNS
 from geoshield import wire
 from geoshield.errors import EngineError, UnavailableError
-from geoshield.registry import plugin_id
 from geoshield.wire import Json
 
-_AT_ONCE = 2
-_WAIT_SECONDS = 0.25
+View = TypeVar("View", bound=Callable[..., HttpResponse])
 
-_slots: defaultdict[str, threading.Semaphore] = defaultdict(lambda: threading.Semaphore(_AT_ONCE))
+
+def takes_turns(view: View) -> View:
+    """Mark a page that replays an episode. The gateway then serves it as practice, in its caller's turn."""
+    view.takes_turns = True  # type: ignore[attr-defined]
+    return view
+
+
+def seconds_over_share(request: HttpRequest) -> int:
+    return TURNS.seconds_over_share(account_for(request))
 
 
 def render_replay(
@@ -28,29 +33,26 @@ def render_replay(
     context: Json,
     template: str = "replay.html",
 ) -> HttpResponse:
-    """Where the environment is gone, broken or busy, the page says so and lists the stored `actions`."""
+    """Render the replay, for a view that `takes_turns`.
+
+    If the environment is gone or broken, or the caller has had its share of time, the page says so and lists
+    the stored `actions`.
+    """
+    if wait := seconds_over_share(request):
+        response = _unavailable(request, share_refusal(wait), actions, context, status=429)
+        response["Retry-After"] = wait
+        return response
     try:
-        with _slot_for(plugin_id(env)):
-            replay = trajectory()
-    except (EngineError, UnavailableError) as error:
-        cause = error if isinstance(error, EngineError) else f"this site cannot load the environment {env}"
-        return render(
-            request,
-            "replay_unavailable.html",
-            {**context, "cause": cause, "actions": map(wire.dumps, actions)},
-        )
+        replay = trajectory()
+    except EngineError as error:
+        return _unavailable(request, str(error), actions, context)
+    except UnavailableError:
+        return _unavailable(request, f"this site cannot load the environment {env}", actions, context)
     return render(request, template, {**context, "replay": replay})
 
 
-@contextmanager
-def _slot_for(plugin: str | None) -> Iterator[None]:
-    """Replays of a slow plug-in must leave threads for the other pages."""
-    if plugin is None:
-        yield
-        return
-    if not _slots[plugin].acquire(timeout=_WAIT_SECONDS):
-        raise EngineError(f"the environment {plugin} is busy with other replays; try again shortly")
-    try:
-        yield
-    finally:
-        _slots[plugin].release()
+def _unavailable(
+    request: HttpRequest, cause: str, actions: list[Any], context: Json, status: int = 200
+) -> HttpResponse:
+    context = {**context, "cause": cause, "actions": map(wire.dumps, actions)}
+    return render(request, "replay_unavailable.html", context, status=status)

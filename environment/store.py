@@ -7,17 +7,19 @@ and takes longer to build a query than the database takes to answer it.
 import secrets
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import pydantic_core
 
-from environment import group_commit
 from environment.budget import BUDGET
 from environment.live import LiveEpisode
 from environment.statements import execute
+from environment.turns import pause
 from geoshield import wire
 from geoshield.engine import Case, Engine
+from geoshield.isolation import calls
 from geoshield.registry import get_engine
 
 _INSERT = """
@@ -29,7 +31,7 @@ INSERT INTO environment_practiceepisode AS stored
      team_id, caller, env, task_id, seed, split, source)
 SELECT id, revision, snapshot, actions, replies, touched, finished, size,
     CAST(team_id AS bigint), caller, env, task_id, seed, split, source
-FROM started WHERE {lock_timeout}
+FROM started WHERE true  -- Without a WHERE, SQLite would read the ON as part of a join.
 ON CONFLICT (id) DO UPDATE SET
     (revision, snapshot, actions, replies, touched, finished, size,
      team_id, caller, env, task_id, seed, split, source) = (
@@ -48,7 +50,7 @@ UPDATE environment_practiceepisode
 SET revision = new_revision, snapshot = new_snapshot, actions = actions || new_actions, replies = new_replies,
     touched = new_touched, finished = new_finished, size = size + growth
 FROM changed
-WHERE id = episode_id AND revision = old_revision AND {lock_timeout}
+WHERE id = episode_id AND revision = old_revision
 RETURNING id, revision
 """
 
@@ -90,9 +92,14 @@ class Row(NamedTuple):
     def steps(self) -> int:
         return len(pydantic_core.from_json(self.snapshot)["rewards"])
 
+    @property
+    def done(self) -> bool:
+        return pydantic_core.from_json(self.snapshot)["score"] is not None
+
     def resume(self) -> LiveEpisode:
+        pause()
         engine = self.engine
-        episode = engine.resume(self.case, wire.loads(self.snapshot))
+        episode = calls.resume(engine, self.case, wire.loads(self.snapshot))
         replaced = len(self.snapshot) + len(self.replies)
         return LiveEpisode(self.id, self.team_id, self.caller, engine, episode, self.revision, replaced)
 
@@ -132,6 +139,14 @@ def histories(ids: Sequence[str]) -> Iterator[tuple[Row, list[str]]]:
             yield Row._make(row), lines(actions)
 
 
+def parse_actions(texts: Iterable[str]) -> list[Any]:
+    actions = []
+    for text in texts:
+        pause()
+        actions.append(wire.loads(text))
+    return actions
+
+
 def life_of(revision: int) -> int:
     """The part of a revision that only a reset changes, which tells apart episodes of the same id."""
     return revision >> _WRITE_BITS
@@ -143,6 +158,7 @@ def lines(text: str) -> list[str]:
 
 
 def _progress(live: LiveEpisode, new: bool) -> _Progress:
+    pause()
     episode, actions, replies = live.episode, "".join(live.unsaved), "".join(live.replies)
     snapshot = wire.dumps(episode.snapshot())
     growth = len(snapshot) + len(replies) + len(actions.encode()) - live.replaced_chars
@@ -166,7 +182,8 @@ def _origin(live: LiveEpisode) -> tuple[Any, ...]:
 def _write(statement: str, episodes: Collection[LiveEpisode], new: bool) -> set[str]:
     latest = {live.id: (live, _progress(live, new)) for live in episodes}
     rows = [(*row, *(_origin(live) if new else [live.revision])) for live, row in latest.values()]
-    revisions = dict(group_commit.write(statement, rows))
+    # In order of id, so that overlapping statements do not deadlock.
+    revisions = dict(execute(statement, sorted(rows, key=itemgetter(0))))
     growth: defaultdict[int, int] = defaultdict(int)
     for episode_id, revision in revisions.items():
         live, row = latest[episode_id]

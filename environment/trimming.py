@@ -10,6 +10,7 @@ from typing import Any
 
 from geoshield import wire
 from geoshield.engine import Engine, Episode, Result
+from geoshield.isolation import calls
 from geoshield.parsing import label
 
 # The proof costs more than a step, which a saving smaller than this is not worth.
@@ -23,13 +24,13 @@ def step_and_trim(engine: Engine, episode: Episode, action: Any) -> tuple[Result
     text = wire.dumps(action)
     forms = _shorter_forms(engine, action, len(text) - _WORTH_CHARS) if len(text) > _WORTH_CHARS else []
     if not forms:
-        return episode.step(action), text
+        return calls.step(engine, episode, action), text
     before = wire.dumps(episode.snapshot())
-    result = episode.step(action)
+    result = calls.step(engine, episode, action)
     after = episode.snapshot()
     for form in forms:
-        copy = engine.resume(episode.case, wire.loads(before))
-        if copy.step(wire.loads(form)) == result and copy.snapshot() == after:
+        copy = calls.resume(engine, episode.case, wire.loads(before))
+        if calls.step(engine, copy, wire.loads(form)) == result and copy.snapshot() == after:
             return result, form
     return result, text
 

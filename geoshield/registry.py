@@ -61,6 +61,11 @@ def is_built_in(engine: Engine) -> bool:
     return engine.id in _BUILT_IN and _loaded.get(engine.id) is engine
 
 
+def names_built_in(name: str | None) -> bool:
+    """Whether this name or id is a built-in engine's. None means the default, and nothing is loaded."""
+    return engine_id_of(label(name) or DEFAULT_ENV) in _BUILT_IN
+
+
 def short_name(engine: Engine) -> str:
     """Return the shortest name that `get_engine` takes for this engine."""
     return engine.name if engine.version == 1 else engine.id

@@ -96,6 +96,17 @@ def replay(engine: Engine, case: Case, actions: Iterable[Any]) -> Episode:
     return episode
 
 
+def next_action(engine: Engine, case: Case, actions: Sequence[Any], agent: str, episode_id: str) -> Any:
+    """Return what the engine's own agent of this name would do after these actions."""
+    observation = replay(engine, case, actions).observe()
+    return engine.agents()[agent](act_request(engine, case.task_id, episode_id, observation, actions))
+
+
+def explanation(engine: Engine, case: Case, actions: Iterable[Any]) -> str:
+    """Return what decided the episode that these actions finished."""
+    return replay(engine, case, actions).explanation()
+
+
 def trajectory(engine: Engine, case: Case, actions: Iterable[Any]) -> Json:
     """Replay the actions and return the first observation and every step. The seed is left out."""
     episode = engine.start(case)

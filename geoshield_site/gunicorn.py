@@ -4,6 +4,7 @@ import gc
 import logging
 import os
 import shutil
+import sys
 import tempfile
 import threading
 from pathlib import Path
@@ -79,5 +80,7 @@ def on_exit(server: object) -> None:
 
 
 def post_worker_init(worker: object) -> None:
-    """Freeze the objects loaded so far, which last as long as the process, to shorten garbage collection."""
+    # What is loaded so far lasts as long as the process, and would only lengthen garbage collection.
     gc.freeze()
+    # Beside a thread that computes, another waits this long after each query. Python's default is 5 ms.
+    sys.setswitchinterval(0.001)

@@ -4,11 +4,13 @@ import base64
 import hashlib
 import io
 import re
+import threading
 import tomllib
 import zipfile
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import cache
 from importlib.metadata import packages_distributions
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -21,23 +23,37 @@ _ENTRY_POINT_FILES = ("__init__.py", "__main__.py", "cli.py")
 _DIST_INFO = f"geoshield-{geoshield.__version__}.dist-info"
 _WHEEL = "Wheel-Version: 1.0\nGenerator: geoshield\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
+# `cache` alone would let every request that comes during the first build start one of its own.
+_building = threading.Lock()
 
-@lru_cache(4)
+
 def build_wheel(site_url: str) -> bytes:
     """Return a wheel whose commands call `site_url` by default. Every web process builds the same bytes."""
+    with _building:
+        archive, record = _common_part()
+    # The URL may come from a request's Host header, so each new one must cost little.
+    site_file = {f"geoshield/{SITE_FILE}": site_url.encode()}
+    record += "".join(starmap(_record_line, site_file.items())) + f"{_DIST_INFO}/RECORD,,\n"
+    return _with_files(archive, {**site_file, f"{_DIST_INFO}/RECORD": record.encode()})
+
+
+@cache
+def _common_part() -> tuple[bytes, str]:
+    """Return the archive of all that does not depend on the site's URL, and its lines of the RECORD."""
     project = tomllib.loads((PROJECT_FILES / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     files = {
         **{name: path.read_bytes() for name, path in _source_files()},
-        f"geoshield/{SITE_FILE}": site_url.encode(),
         f"{_DIST_INFO}/METADATA": "\n".join([*_metadata(project), ""]).encode(),
         f"{_DIST_INFO}/WHEEL": _WHEEL.encode(),
         f"{_DIST_INFO}/entry_points.txt": "\n".join([*_entry_points(project), ""]).encode(),
         f"{_DIST_INFO}/LICENSE": (PROJECT_FILES / "LICENSE").read_bytes(),
     }
-    record = [*(_record_line(name, content) for name, content in files.items()), f"{_DIST_INFO}/RECORD,,\n"]
-    files[f"{_DIST_INFO}/RECORD"] = "".join(record).encode()
-    wheel = io.BytesIO()
-    with zipfile.ZipFile(wheel, "w") as archive:
+    return _with_files(b"", files), "".join(starmap(_record_line, files.items()))
+
+
+def _with_files(zipped: bytes, files: dict[str, bytes]) -> bytes:
+    wheel = io.BytesIO(zipped)
+    with zipfile.ZipFile(wheel, "a") as archive:
         for name, content in files.items():
             entry = zipfile.ZipInfo(name)
             entry.external_attr = 0o100644 << 16

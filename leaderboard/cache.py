@@ -6,10 +6,10 @@ sees what. The board's revision is part of the key, so nothing needs to be inval
 
 import hashlib
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
+from cachetools import LRUCache
 from django.http import HttpRequest, HttpResponse
 from django.utils.cache import get_conditional_response
 
@@ -21,7 +21,12 @@ MAX_BYTES = 32_000_000
 # What is not text counts as this much, which the places of 1,000 teams take.
 _OTHER_BYTES = 250_000
 
-_entries: OrderedDict[Hashable, Any] = OrderedDict()
+
+def _size(value: object) -> int:
+    return max(len(value), 10_000) if isinstance(value, str | bytes) else _OTHER_BYTES
+
+
+_entries: LRUCache[Hashable, Any] = LRUCache(MAX_BYTES, getsizeof=_size)
 _lock = threading.Lock()
 
 
@@ -37,25 +42,18 @@ def cached(board: Board | None, name: Hashable, make: Callable[[], T]) -> T:
     key = terms, board.pk, board.kind, board.as_of, board.revision, board.analysed, name
     with _lock:
         if key in _entries:
-            _entries.move_to_end(key)
             kept: T = _entries[key]
             return kept
     value = make()
-    with _lock:
-        _entries[key] = value
-        excess = sum(map(_size, _entries.values())) - MAX_BYTES
-        while excess > 0:
-            excess -= _size(_entries.popitem(last=False)[1])
+    if _size(value) <= MAX_BYTES:
+        with _lock:
+            _entries[key] = value
     return value
 
 
 def clear() -> None:
     with _lock:
         _entries.clear()
-
-
-def _size(value: object) -> int:
-    return max(len(value), 10_000) if isinstance(value, str | bytes) else _OTHER_BYTES
 
 
 def with_etag(request: HttpRequest, reply: HttpResponse) -> HttpResponse:

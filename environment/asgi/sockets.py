@@ -16,25 +16,25 @@ from django.db import InterfaceError, OperationalError
 from django.urls import ResolverMatch
 from rest_framework.exceptions import AuthenticationFailed, Throttled
 
-from environment.admission import admit, authenticate
+from environment.admission import account_for, admit, authenticate, share_refusal
 from environment.asgi import Receive, Scope, Send
 from environment.asgi.conversation import Conversation, error
-from environment.asgi.threads import in_thread, in_thread_for
 from environment.asgi.write_behind import WriteBehind
 from environment.callers import Caller
 from environment.errors import DATABASE_DOWN
 from environment.ratelimit import RATE_LIMIT, refusal
+from environment.turns import TURNS, Lane
 from environment.views.base import engine_at
 from environment.views.describing import SocketView
 from geoshield import wire
+from geoshield.engine import Engine
 from geoshield.errors import RequestError
-from geoshield.registry import plugin_id
-from geoshield.wire import Json
 
 _RECHECK_TOKEN_SECONDS = 60
 _FIRST_FRAME_SECONDS = 2
 _POLICY_VIOLATION = 1008
 _TRY_LATER = 1013
+_ADMISSION = Lane("admitting sockets")
 
 
 class Refused(Exception):
@@ -70,15 +70,9 @@ class Sockets:
                 await _refuse(refused, send)
 
     async def _converse(self, scope: Scope, receive: Receive, send: Send, route: ResolverMatch) -> None:
-        env = route.kwargs.get("env")
-        try:
-            # A plug-in may still be loading.
-            engine = (
-                await in_thread_for(plugin, engine_at, env) if (plugin := plugin_id(env)) else engine_at(env)
-            )
-        except RequestError as problem:
-            raise Refused("SESSION_ERROR", problem, _POLICY_VIOLATION) from None
-        caller = await _caller(scope)
+        env, request = route.kwargs.get("env"), _as_request(scope)
+        # In the environment's own lane, since a plug-in may still be loading.
+        engine, caller = await TURNS.in_thread(account_for(request), Lane.of(env), _admit, request, env)
         conversation = Conversation(engine, caller, route.kwargs.get("session_id"), self.write_behind)
         with self._place_for(caller):
             try:
@@ -86,7 +80,7 @@ class Sockets:
             except Refused as refused:
                 await _refuse(refused, send)
             finally:
-                conversation.leave_episode()
+                conversation.close()
 
     @contextmanager
     def _place_for(self, caller: Caller) -> Iterator[None]:
@@ -111,30 +105,31 @@ async def _answer_frames(
 ) -> None:
     checked = time.monotonic()
     while (event := await receive())["type"] == "websocket.receive":
-        reply: Json | None
+        reply: str | None
         try:
             # A socket may stay open for days, and must not outlive its token.
             if caller.team_id and time.monotonic() - checked > _RECHECK_TOKEN_SECONDS:
-                if not await in_thread(_token_holds, scope, caller):
+                if not await TURNS.in_thread(
+                    TURNS.account(caller.name), _ADMISSION, _token_holds, scope, caller
+                ):
                     raise Refused("SESSION_ERROR", "the token is no longer this team's", _POLICY_VIOLATION)
                 checked = time.monotonic()
             frame = event.get("text") or event.get("bytes") or ""
-            reply = await _over_the_limit(caller) or await conversation.answer(frame)
+            reply = await _over_a_limit(caller) or await conversation.answer(frame)
         except (OperationalError, InterfaceError):
-            reply = error("EXECUTION_ERROR", DATABASE_DOWN)
+            reply = wire.dumps(error("EXECUTION_ERROR", DATABASE_DOWN))
         if reply is None:
             await send({"type": "websocket.close", "code": 1000})
             return
-        text = wire.dumps(reply)
-        # The other sockets' frames first: an engine is faster when no system call comes between its steps.
-        await asyncio.sleep(0)
-        await send({"type": "websocket.send", "text": text})
+        await send({"type": "websocket.send", "text": reply})
 
 
-async def _caller(scope: Scope) -> Caller:
-    """Authenticate and rate-limit the handshake, as the view at its URL would any request."""
+def _admit(request: ASGIRequest, env: str | None) -> tuple[Engine, Caller]:
+    """Find the engine, and authenticate and limit the handshake as the view at its URL would any request."""
     try:
-        return await in_thread(admit, _as_request(scope))
+        return engine_at(env), admit(request)
+    except RequestError as problem:
+        raise Refused("SESSION_ERROR", problem, _POLICY_VIOLATION) from None
     except AuthenticationFailed as problem:
         raise Refused("SESSION_ERROR", problem.detail, _POLICY_VIOLATION) from None
     except Throttled as problem:
@@ -155,11 +150,20 @@ def _as_request(scope: Scope) -> ASGIRequest:
     return ASGIRequest({**scope, "method": "GET"}, BytesIO())
 
 
-async def _over_the_limit(caller: Caller) -> Json | None:
+async def _over_a_limit(caller: Caller) -> str | None:
+    """Count a frame, and return the reply that refuses it, if any."""
+    account = TURNS.account(caller.name)
     wait = RATE_LIMIT.spend_from_memory(caller.name)
     if wait is None:
-        wait = await in_thread(RATE_LIMIT.spend, caller.name)
-    return error("EXECUTION_ERROR", refusal(wait), retry_after=wait) if wait else None
+        wait = await TURNS.in_thread(account, _ADMISSION, RATE_LIMIT.spend, caller.name)
+    if wait:
+        message = refusal(wait)
+    elif wait := TURNS.seconds_over_share(account):
+        message = share_refusal(wait)
+    else:
+        return None
+    # In turn, or a caller who ignores refusals would keep the event loop busy with them.
+    return await TURNS.on_loop(account, wire.dumps, error("EXECUTION_ERROR", message, retry_after=wait))
 
 
 async def _refuse(refused: Refused, send: Send) -> None:

@@ -1,7 +1,8 @@
-"""A thread pool for the episode API's database work, so that training never starves the pages."""
+"""Thread pools for the database work of code on the event loop. Work in one pool never waits for another."""
 
 import asyncio
 import logging
+import math
 import threading
 import time
 from collections import deque
@@ -20,43 +21,48 @@ T = TypeVar("T")
 Job = Callable[[], None]
 
 _THREADS = 3
-_PLUGIN_THREADS = 6
 _CONNECTION_SECONDS = 0.1
 
 
 def in_thread(function: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:
-    return in_thread_for(None, function, *arguments)
+    """Call a function in the default pool. Practice must not: it has `environment.turns`."""
+    return in_thread_for("default", function, *arguments)
 
 
-def in_thread_for(plugin: str | None, function: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:
-    """Each plug-in has threads of its own, so that waiting for a slow one holds up nothing else."""
-    job, future = new_job(function, *arguments)
-    _pool(plugin).submit(job)
+def in_thread_for(pool: str, function: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:
+    """Call a function in the pool of this name."""
+    future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+    _pool(pool).submit(partial(_run, partial(copy_context().run, function, *arguments), future))
     return future
 
 
-def new_job(function: Callable[..., T], *arguments: Any) -> tuple[Job, asyncio.Future[T]]:
-    """Return a job for another thread, which never raises, and the future that gets its outcome."""
-    future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-    return partial(_run, partial(copy_context().run, function, *arguments), future), future
+def call_for(future: asyncio.Future[T], function: Callable[[], T]) -> Callable[[], None]:
+    """Call the function, and return what the event loop must call to give the future its outcome."""
+    try:
+        settle = partial(future.set_result, function())
+    except Exception as error:  # noqa: BLE001  (whoever awaits the future gets it)
+        settle = partial(future.set_exception, error)
+    return lambda: None if future.cancelled() else settle()
 
 
 class _Pool:
-    """Gives each job to the thread that was busy last, which still has its connection."""
+    """Starts threads as needed, and gives each job to the one that was busy last, which has a connection."""
 
-    def __init__(self, name: str, size: int) -> None:
+    def __init__(self, name: str, size: float) -> None:
+        self._name, self._room = name, size
         self._lock = threading.Lock()
         self._backlog: deque[Job] = deque()
         self._idle: list[SimpleQueue[Job]] = []
-        for _ in range(size):
-            threading.Thread(target=self._work, name=name, daemon=True).start()
 
     def submit(self, job: Job) -> None:
         with self._lock:
             if self._idle:
                 self._idle.pop().put(job)
-            else:
-                self._backlog.append(job)
+                return
+            self._backlog.append(job)
+            if self._room:
+                self._room -= 1
+                threading.Thread(target=self._work, name=self._name, daemon=True).start()
 
     def _work(self) -> None:
         """Run jobs for ever.
@@ -87,14 +93,15 @@ class _Pool:
 
 
 @cache
-def _pool(plugin: str | None) -> _Pool:
-    return _Pool(plugin or "episodes", _PLUGIN_THREADS if plugin else _THREADS)
+def _pool(name: str) -> _Pool:
+    return _Pool(name, _THREADS)
 
 
 def _run(function: Callable[[], T], future: asyncio.Future[T]) -> None:
-    try:
-        settle = partial(future.set_result, function())
-    except Exception as error:  # noqa: BLE001  (whoever awaits the future gets it)
-        settle = partial(future.set_exception, error)
+    settle = call_for(future, function)
     with suppress(RuntimeError):  # The loop has closed.
-        future.get_loop().call_soon_threadsafe(lambda: future.cancelled() or settle())
+        future.get_loop().call_soon_threadsafe(settle)
+
+
+PRACTICE_THREADS = _Pool("practice", math.inf)
+"""For `environment.turns`, which limits how many jobs it submits."""

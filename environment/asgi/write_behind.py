@@ -6,7 +6,7 @@ import logging
 from django.db import InterfaceError, OperationalError
 
 from environment import store
-from environment.asgi.threads import in_thread
+from environment.asgi.threads import in_thread_for
 from environment.live import LiveEpisode
 from geoshield import wire
 
@@ -32,18 +32,16 @@ class WriteBehind:
         if self._writer is None or self._writer.done():
             self._writer = asyncio.create_task(self._write_all())
 
-    async def lighten(self, live: LiveEpisode) -> None:
-        """Store an unfinished episode now if its unsaved actions are large, to bound a socket's memory."""
-        if live.unsaved_chars > _MAX_UNSAVED_CHARS and not live.episode.done:
-            await in_thread(_save, [live])
-            live.unsaved.clear()  # Even if a later reset has taken its id, and nothing was stored.
+    @property
+    def is_full(self) -> bool:
+        return len(self._waiting) >= _MAX_WAITING or self._waiting_chars >= _MAX_WAITING_CHARS
 
     async def wait_for_room(self) -> None:
         """Wait until the buffer has room.
 
         Raises `OperationalError` if it is full because the database is down.
         """
-        while len(self._waiting) >= _MAX_WAITING or self._waiting_chars >= _MAX_WAITING_CHARS:
+        while self.is_full:
             if self._failing:
                 raise OperationalError(f"{len(self._waiting)} episodes are waiting to be stored")
             await asyncio.sleep(_GATHER_SECONDS)
@@ -68,7 +66,7 @@ class WriteBehind:
         Return False if the database is unavailable, so that it is tried again.
         """
         try:
-            await in_thread(_save, group)
+            await in_thread_for("write-behind", _save, group)
         except (OperationalError, InterfaceError) as error:
             logger.error("cannot store WebSocket episodes yet: %s", error)
             return False
@@ -78,6 +76,17 @@ class WriteBehind:
         del self._waiting[: len(group)]
         self._waiting_chars = sum(live.unsaved_chars for live in self._waiting)
         return True
+
+
+def is_heavy(live: LiveEpisode) -> bool:
+    """Whether an unfinished episode's unsaved actions take more memory than a socket should hold."""
+    return live.unsaved_chars > _MAX_UNSAVED_CHARS and not live.episode.done
+
+
+def lighten(live: LiveEpisode) -> None:
+    """Store the episode's actions now, and drop them from memory."""
+    _save([live])
+    live.unsaved.clear()  # Even if a later reset has taken its id, and nothing was stored.
 
 
 def _save(group: list[LiveEpisode]) -> None:

@@ -1,16 +1,20 @@
 """The dashboard, which plays through the episode API from the browser, and replays of practice episodes."""
 
+from contextlib import suppress
+
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_safe
 
+from environment.admission import share_refusal
 from environment.episodes import history_for
-from environment.replays import render_replay
+from environment.replays import render_replay, seconds_over_share, takes_turns
 from geoshield import runner
-from geoshield.errors import UnavailableError
-from geoshield.registry import get_engine, plugin_id
+from geoshield.errors import EngineError, UnavailableError
+from geoshield.isolation import calls
+from geoshield.registry import get_engine
 from geoshield.wire import Json
 
 
@@ -31,21 +35,27 @@ def plugin_view(request: HttpRequest, env: str) -> HttpResponse:
     raise Http404("There is no such view.")
 
 
+@takes_turns
 @require_safe
 def explanation(request: HttpRequest, session_id: str) -> HttpResponse:
     """Say what decided a practice episode. Until it has finished, that would give its answer away."""
+    if wait := seconds_over_share(request):
+        return JsonResponse({"detail": share_refusal(wait)}, status=429, headers={"Retry-After": str(wait)})
     row, actions = history_for(request.user, session_id)
-    # A plug-in has its feedback for this, and replaying a slow one would hold a thread.
-    episode = None if plugin_id(row.env) else runner.replay(row.engine, row.case, actions)
-    return JsonResponse({"explanation": episode.explanation() if episode and episode.done else ""})
+    text = ""
+    # The dashboard still has the episode's feedback to show.
+    with suppress(EngineError, UnavailableError):
+        text = calls.run(runner.explanation, row.engine, row.case, actions) if row.done else ""
+    return JsonResponse({"explanation": text})
 
 
+@takes_turns
 @require_safe
 def replay(request: HttpRequest, session_id: str) -> HttpResponse:
     row, actions = history_for(request.user, session_id)
 
     def trajectory() -> Json:
-        return runner.trajectory(row.engine, row.case, actions)
+        return dict(calls.run(runner.trajectory, row.engine, row.case, actions))
 
     query = {"env": row.env.removesuffix("-v1"), "task": str(row.task_id)}
     # The dashboard has no token, which a team's episode needs.

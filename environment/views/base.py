@@ -37,8 +37,8 @@ class EpisodeApiView(View):
     """
 
     body_limit = wire.MAX_BODY_BYTES
-    group_commit = False
-    """Whether concurrent requests share their write. They then also share a thread, so each must be quick."""
+    bulk = False
+    """Whether a request may take long, so that a caller's other requests should not wait for it."""
 
     @classmethod
     def as_view(cls, **arguments: Any) -> Callable[..., HttpResponseBase]:

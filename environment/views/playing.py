@@ -14,16 +14,12 @@ from geoshield.errors import RequestError, TooLargeError
 
 
 class ResetView(EpisodeApiView):
-    group_commit = True
-
     def post(self, request: HttpRequest, **url: str) -> HttpResponse:
         body = self.body()
         return _single(self.episodes.reset([{} if body is None else body], self.url_id))
 
 
 class StepView(EpisodeApiView):
-    group_commit = True
-
     def post(self, request: HttpRequest, **url: str) -> HttpResponse:
         step = read_step(self._message(), self.url_id, self.query("expected_step"))
         return _single(self.episodes.step([step]))
@@ -40,6 +36,7 @@ class StepView(EpisodeApiView):
 
 class BatchResetView(EpisodeApiView):
     body_limit = wire.MAX_BATCH_BYTES
+    bulk = True
 
     def post(self, request: HttpRequest, **url: str) -> HttpResponse:
         return _batch(self.episodes.reset(batch_items(self.body(), "episodes")))
@@ -47,6 +44,7 @@ class BatchResetView(EpisodeApiView):
 
 class BatchStepView(EpisodeApiView):
     body_limit = wire.MAX_BATCH_BYTES
+    bulk = True
 
     def post(self, request: HttpRequest, **url: str) -> HttpResponse:
         steps = [attempt(read_step, item) for item in batch_items(self.body(), "steps")]
@@ -61,6 +59,8 @@ class StateView(EpisodeApiView):
 
 
 class TrajectoryView(EpisodeApiView):
+    bulk = True
+
     def get(self, request: HttpRequest, **url: str) -> HttpResponse:
         return reply(self.episodes.trajectory(required_id(self.body(), self.url_id)))
 

@@ -8,7 +8,7 @@ from concurrent.futures import Future, wait
 from geoshield import registry
 from geoshield.engine import Engine
 from geoshield.isolation.calls import use_for_built_ins
-from geoshield.isolation.process import Pool, ProcessError
+from geoshield.isolation.process import Pool, ProcessError, waiting
 from geoshield.isolation.proxies import IsolatedEngine
 from geoshield.plugins import Loader, LoadError, Source
 
@@ -32,12 +32,16 @@ class IsolatingLoader(Loader):
         self._lock = threading.Lock()
 
     def load(self, source: Source) -> Engine:
-        return self._begin(source)[1].result()
+        future = self._begin(source)[1]
+        with waiting():
+            return future.result()
 
     def still_loading(self, sources: Sequence[Source]) -> list[Source]:
         loads = {source: self._begin(source) for source in sources}
         for began, future in loads.values():
-            wait([future], max(0, began + LISTING_SECONDS - time.monotonic()))
+            if not future.done():
+                with waiting():
+                    wait([future], max(0, began + LISTING_SECONDS - time.monotonic()))
         return [source for source, (_, future) in loads.items() if not future.done()]
 
     def _begin(self, source: Source) -> tuple[float, Future[Engine]]:

@@ -1,7 +1,7 @@
 """The ASGI application: each connection goes to the WebSocket, the episode API or the rest of the site."""
 
 import threading
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from functools import lru_cache
 from io import BytesIO
 
@@ -13,16 +13,17 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.middleware.security import SecurityMiddleware
 from django.urls import Resolver404, ResolverMatch, resolve
 
+from environment.admission import account_for
 from environment.asgi import Receive, Scope, Send
-from environment.asgi.groups import CallGroups
 from environment.asgi.sockets import Sockets
 from environment.asgi.threads import in_thread_for
+from environment.turns import TURNS, Lane
 from environment.views.base import EpisodeApiView
+from environment.views.describing import HealthView
 from geoshield import wire
 from geoshield.errors import TooLargeError
-from geoshield.registry import load_plugins, plugin_id
+from geoshield.registry import load_plugins, names_built_in
 from geoshield_site.gateway.bodies import pass_on, read_body
-from geoshield_site.gateway.concurrency import batch_limit
 from geoshield_site.gateway.pages import Pages, response_start
 from submissions.api.sockets import AGENT_SOCKET_PATH, AgentSockets
 
@@ -35,7 +36,6 @@ class Gateway:
         self._upload_limit = upload_limit
         self._sockets = Sockets()
         self._agent_sockets = AgentSockets()
-        self._groups = CallGroups()
         view = convert_exception_to_response(_call_view)
         self._handler = SecurityMiddleware(CorsMiddleware(view))  # type: ignore[arg-type]
 
@@ -69,11 +69,13 @@ class Gateway:
         await read_body(scope, receive, view.body_limit, body)
         request = ASGIRequest(scope, body)
         request.resolver_match = route
-        plugin = plugin_id(route.kwargs["env"]) if route.kwargs.get("env") else None
-        if view.group_commit and not plugin:
-            return await self._groups.call(view, self._handler, request)  # type: ignore[arg-type]
-        async with batch_limit(request) if view.body_limit == wire.MAX_BATCH_BYTES else nullcontext():
-            return await in_thread_for(plugin, self._handler, request)  # type: ignore[arg-type]
+        env = route.kwargs.get("env")
+        # Any other environment may still be loading, which a health check of the site must not wait behind.
+        if view is HealthView and names_built_in(env):
+            with TURNS.ahead_of_practice():
+                return await in_thread_for("health", self._handler, request)  # type: ignore[arg-type]
+        lane = Lane.of(env, view.bulk)
+        return await TURNS.in_thread(account_for(request), lane, self._handler, request)  # type: ignore[arg-type]
 
     async def _live(self, receive: Receive, send: Send) -> None:
         await receive()

@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from functools import partial
+from functools import lru_cache, partial
+from io import BytesIO
 from typing import IO
 
 from django.conf import settings
@@ -13,8 +14,11 @@ from django.core.handlers.asgi import ASGIRequest
 from django.core.handlers.base import BaseHandler
 from django.db import close_old_connections
 from django.http import HttpResponse, HttpResponseBadRequest, HttpResponseBase, StreamingHttpResponse
+from django.urls import Resolver404, resolve
 
+from environment.admission import account_for
 from environment.asgi import Message, Receive, Scope, Send
+from environment.turns import TURNS, Lane
 from geoshield_site.gateway.coalescing import Coalescer, count_request, sharing_key
 
 _CHUNK_BYTES = 64 * 1024
@@ -34,8 +38,14 @@ class Pages:
         static = scope["path"].startswith(settings.STATIC_URL)
         loop, threads = asyncio.get_running_loop(), self._files if static else self._views
         make = partial(loop.run_in_executor, threads, copy_context().run, self._reply, scope, body)
-        key = sharing_key(scope)
-        response = await (self._coalescer.reply(key, make, partial(count_request, scope)) if key else make())
+        if not static and (lane := _replay_lane(scope["path"])):
+            # The query may not be text, which is for `_reply` to say.
+            account = account_for(ASGIRequest({**scope, "query_string": b""}, BytesIO()))
+            response = await TURNS.in_thread(account, lane, self._reply, scope, body)
+        else:
+            key, may_join = sharing_key(scope), partial(count_request, scope)
+            with TURNS.ahead_of_practice():
+                response = await (self._coalescer.reply(key, make, may_join) if key else make())
         if isinstance(response, StreamingHttpResponse):
             await _stream(response, self._files if static else self._downloads, receive, send)
         else:
@@ -55,6 +65,16 @@ class Pages:
         else:
             response.close()
         return response
+
+
+@lru_cache(4096)
+def _replay_lane(path: str) -> Lane | None:
+    """Return the lane of a page that replays an episode, or None for any other page."""
+    try:
+        route = resolve(path)
+    except Resolver404:
+        return None
+    return Lane(route.route, bulk=True) if getattr(route.func, "takes_turns", False) else None
 
 
 def response_start(response: HttpResponseBase) -> Message:

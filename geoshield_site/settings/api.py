@@ -13,6 +13,8 @@ def _count_or_off(text: str) -> int:
 
 _rate = variable("GEOSHIELD_RATE_LIMIT", _count_or_off, "a number of requests a minute, or off")
 GEOSHIELD_RATE_LIMIT = 120_000 if _rate is None else _rate
+_share = variable("GEOSHIELD_PRACTICE_SECONDS", _count_or_off, "a number of seconds a minute, or off")
+GEOSHIELD_PRACTICE_SECONDS = 60 if _share is None else _share
 _sockets = variable("GEOSHIELD_MAX_SOCKETS", count, "the number of WebSockets that a web process may hold")
 GEOSHIELD_MAX_SOCKETS = 4096 if _sockets is None else _sockets
 

@@ -12,7 +12,7 @@ def engine_steps(monkeypatch):
     """A list that grows with every step that an engine takes."""
     taken, step = [], Episode.step
     monkeypatch.setattr(Episode, "step", lambda self, action: taken.append(action) or step(self, action))
-    monkeypatch.setattr(repeats, "_results", type(repeats._results)())
+    repeats._results.clear()
     return taken
 
 

@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import PathDistribution
 
 import httpx
@@ -13,6 +14,8 @@ import pytest
 from packaging.requirements import Requirement
 
 from geoshield import __version__
+from geoshield.commands.site_options import SITE_FILE
+from geoshield_site import kit
 from tests.harness.laptop import Laptop, new_round
 from tests.harness.processes import BIN
 
@@ -35,6 +38,21 @@ def test_the_kit_names_this_site_and_needs_none_of_its_servers(client):
     assert {"click", "openai", "pydantic", "python-dotenv", "websockets"} <= needs
     assert not {"celery", "django", "psycopg"} & needs
     assert client.get("/kit/geoshield-0.0.1-py3-none-any.whl").status_code == 404
+
+
+def test_twenty_first_requests_read_the_sources_once_whatever_host_they_name(monkeypatch):
+    reads, source_files = [], kit._source_files
+    kit._imported_distributions()
+    kit._common_part.cache_clear()
+    monkeypatch.setattr(kit, "_source_files", lambda: reads.append(1) or source_files())
+    urls = [f"https://{number}.example.org" for number in range(20)]
+    with ThreadPoolExecutor(len(urls)) as threads:
+        wheels = [zipfile.ZipFile(io.BytesIO(wheel)) for wheel in threads.map(kit.build_wheel, urls)]
+
+    assert len(reads) == 1
+    assert [wheel.read(f"geoshield/{SITE_FILE}").decode() for wheel in wheels] == urls
+    record = wheels[0].read(f"geoshield-{__version__}.dist-info/RECORD").decode()
+    assert [line.partition(",")[0] for line in record.splitlines()] == wheels[0].namelist()
 
 
 @pytest.mark.slow

@@ -21,7 +21,7 @@ def test_every_job_runs_once_while_threads_go_idle_and_come_back(monkeypatch):
 def test_a_pool_keeps_all_its_threads_when_connections_cannot_be_given_back(monkeypatch):
     monkeypatch.setattr(threads, "_CONNECTION_SECONDS", 0)
     monkeypatch.setattr(threads, "close_old_connections", lambda: 1 / 0)
-    everyone = threading.Barrier(threads._PLUGIN_THREADS)
+    everyone = threading.Barrier(threads._THREADS)
 
     async def meet():
         jobs = [threads.in_thread_for("meeting", everyone.wait, 60) for _ in range(everyone.parties)]
