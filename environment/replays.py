@@ -1,10 +1,11 @@
 """The page that replays an episode, be it a practice one or a submission's."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import ResolverMatch
 
 from environment.admission import account_for, share_refusal
 from environment.turns import TURNS
@@ -12,13 +13,13 @@ from geoshield import wire
 from geoshield.errors import EngineError, UnavailableError
 from geoshield.wire import Json
 
-View = TypeVar("View", bound=Callable[..., HttpResponse])
 
+def takes_turns(route: ResolverMatch) -> bool:
+    """Whether the page replays an episode, which its route says by a name that ends in `-replay`.
 
-def takes_turns(view: View) -> View:
-    """Mark a page that replays an episode. The gateway then serves it as practice, in its caller's turn."""
-    view.takes_turns = True  # type: ignore[attr-defined]
-    return view
+    The gateway serves such a page as practice, in its caller's turn.
+    """
+    return (route.url_name or "").endswith("-replay")
 
 
 def seconds_over_share(request: HttpRequest) -> int:
@@ -33,11 +34,12 @@ def render_replay(
     context: Json,
     template: str = "replay.html",
 ) -> HttpResponse:
-    """Render the replay, for a view that `takes_turns`.
+    """Render the replay, for a page that `takes_turns`.
 
     If the environment is gone or broken, or the caller has had its share of time, the page says so and lists
     the stored `actions`.
     """
+    assert request.resolver_match and takes_turns(request.resolver_match)
     if wait := seconds_over_share(request):
         response = _unavailable(request, share_refusal(wait), actions, context, status=429)
         response["Retry-After"] = wait

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 
 from environment.admission import share_refusal
 from environment.episodes import history_for
-from environment.replays import render_replay, seconds_over_share, takes_turns
+from environment.replays import render_replay, seconds_over_share
 from geoshield import runner
 from geoshield.errors import EngineError, UnavailableError
 from geoshield.isolation import calls
@@ -35,7 +35,6 @@ def plugin_view(request: HttpRequest, env: str) -> HttpResponse:
     raise Http404("There is no such view.")
 
 
-@takes_turns
 @require_safe
 def explanation(request: HttpRequest, session_id: str) -> HttpResponse:
     """Say what decided a practice episode. Until it has finished, that would give its answer away."""
@@ -49,7 +48,6 @@ def explanation(request: HttpRequest, session_id: str) -> HttpResponse:
     return JsonResponse({"explanation": text})
 
 
-@takes_turns
 @require_safe
 def replay(request: HttpRequest, session_id: str) -> HttpResponse:
     row, actions = history_for(request.user, session_id)

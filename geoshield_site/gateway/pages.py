@@ -18,6 +18,7 @@ from django.urls import Resolver404, resolve
 
 from environment.admission import account_for
 from environment.asgi import Message, Receive, Scope, Send
+from environment.replays import takes_turns
 from environment.turns import TURNS, Lane
 from geoshield_site.gateway.coalescing import Coalescer, count_request, sharing_key
 
@@ -74,7 +75,7 @@ def _replay_lane(path: str) -> Lane | None:
         route = resolve(path)
     except Resolver404:
         return None
-    return Lane(route.route, bulk=True) if getattr(route.func, "takes_turns", False) else None
+    return Lane(route.route, bulk=True) if takes_turns(route) else None
 
 
 def response_start(response: HttpResponseBase) -> Message:

@@ -181,7 +181,8 @@ def test_the_web_process_itself_never_scores_a_campaign_or_replays_an_episode(we
     base, arguments, [campaign], expected = expected_episode("watch/4")
     triage = expected_episode("triage/1")
     start(api_client(), session_id="done", **triage[1])
-    api_client().post("/sessions/done/step", triage[2][0])
+    for action in triage[2]:
+        api_client().post("/sessions/done/step", action)
     for env in ("watch", "triage"):
         monkeypatch.setattr(type(get_engine(env)), "start", None)
 
