@@ -18,8 +18,6 @@ from contextlib import suppress
 import aiohttp
 import httpx
 import uvloop
-from rich.console import Console
-from rich.table import Table
 
 from geoshield import runner, wire
 from geoshield.engine import Case
@@ -27,6 +25,7 @@ from geoshield.registry import get_engine
 from tests.harness.site import Site
 
 TARGET = 3
+ROW = "{:<36}{:<28}{:<28}{:<28}{}"
 
 
 def actions_of(env, task_id):
@@ -167,7 +166,7 @@ def main():
     options = parser.parse_args()
     if unknown := set(options.loads) - set(LOADS):
         parser.error(f"unknown load {unknown.pop()}; choose from {', '.join(LOADS)}")
-    table = Table("Load", "A step", "A page", "/health", f"At most {TARGET} ×")
+    print(ROW.format("Load", "A step", "A page", "/health", f"At most {TARGET} ×"))
     with Site(servers=options.servers, GEOSHIELD_RATE_LIMIT="") as site:
         site.manage("prepare")
         token = site.add_team("Neighbour").token
@@ -175,8 +174,8 @@ def main():
             cells, met = zip(
                 *(cell(*each) for each in measure(site, token, name, options.seconds)), strict=True
             )
-            table.add_row(f"{name}, {LOADS[name][0]} at once", *cells, "yes" if all(met) else "NO")
-    Console(width=150).print(table)
+            load = f"{name}, {LOADS[name][0]} at once"
+            print(ROW.format(load, *cells, "yes" if all(met) else "NO"), flush=True)
 
 
 if __name__ == "__main__":
