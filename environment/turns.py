@@ -95,9 +95,9 @@ class Account:
 
 
 class _Job(NamedTuple):
-    """Work that waits for its turn. Without a lane it runs on the event loop."""
+    """Queued work. Without a lane it runs on the event loop; with one, it is given its `Turn`."""
 
-    function: Callable[[], Any]
+    function: Callable[..., Any]
     future: asyncio.Future[Any]
     lane: Lane | None
 
@@ -133,7 +133,13 @@ class Turns:
         self, account: Account, lane: Lane, function: Callable[..., T], *arguments: Any
     ) -> asyncio.Future[T]:
         """Call a function in a thread, in the caller's turn. If it may take long, it must call `pause`."""
-        return self._enqueue(account, lane, partial(copy_context().run, _as_requester, function, arguments))
+        context = copy_context()
+
+        def call(turn: Turn) -> T:
+            context.run(REQUESTER.set, turn)
+            return context.run(function, *arguments)
+
+        return self._enqueue(account, lane, call)
 
     @contextmanager
     def ahead_of_practice(self) -> Iterator[None]:
@@ -372,11 +378,6 @@ def pause() -> None:
     """Between the items of a long job, wait for anyone who should go first. Outside a turn, do nothing."""
     if isinstance(turn := REQUESTER.get(), Turn):
         turn.pause()
-
-
-def _as_requester(function: Callable[..., T], arguments: tuple[Any, ...], turn: Turn) -> T:
-    REQUESTER.set(turn)
-    return function(*arguments)
 
 
 def _return_connection() -> None:

@@ -158,7 +158,7 @@ class _Waiter:
 
     @property
     def account(self) -> Hashable:
-        return self.requester and self.requester.account
+        return self.requester.account if self.requester else None
 
 
 class Pool:
