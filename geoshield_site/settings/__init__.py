@@ -5,6 +5,7 @@ import django_stubs_ext
 from geoshield_site.settings.accounts import *
 from geoshield_site.settings.api import *
 from geoshield_site.settings.monitoring import *
+from geoshield_site.settings.sandbox import *
 from geoshield_site.settings.storage import *
 from geoshield_site.settings.web import *
 from geoshield_site.settings.worker import *

@@ -1,6 +1,6 @@
 """Logs and metrics."""
 
-from geoshield_site.settings.variables import variable
+from geoshield_site.settings.variables import switch, variable
 
 
 def _log_formatter(text: str) -> str:
@@ -9,14 +9,10 @@ def _log_formatter(text: str) -> str:
     return text.lower()
 
 
-def _switch(text: str) -> bool:
-    return bool(("off", "on").index(text.lower()))
-
-
 GEOSHIELD_METRICS_TOKEN = variable("GEOSHIELD_METRICS_TOKEN", str, "text") or ""
 
 _format = variable("GEOSHIELD_LOG_FORMAT", _log_formatter, "text or json") or "text"
-_access = variable("GEOSHIELD_ACCESS_LOG", _switch, "on or off")
+_access = variable("GEOSHIELD_ACCESS_LOG", switch, "on or off")
 _logs_access = _format == "json" if _access is None else _access
 LOGGING = {
     "version": 1,

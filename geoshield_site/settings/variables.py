@@ -33,6 +33,10 @@ def count(text: str, least: int = 0) -> int:
     return number
 
 
+def switch(text: str) -> bool:
+    return bool(("off", "on").index(text.lower()))
+
+
 def positive(name: str, default: int) -> int:
     return variable(name, lambda text: count(text, 1), "a whole number above 0") or default
 
