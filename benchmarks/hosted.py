@@ -12,6 +12,7 @@ import json
 import multiprocessing
 import statistics
 import time
+import uuid
 from contextlib import contextmanager
 from datetime import datetime
 from itertools import cycle
@@ -115,7 +116,11 @@ class Bench:
         return httpx.get(f"{self.agents_url}/calls", trust_env=False).json()
 
     def register(self, team, ms, concurrency):
-        body = {"name": "a", "url": f"{self.agents_url}/t{team}/{ms}", "concurrency": concurrency}
+        body = {
+            "name": uuid.uuid4().hex,
+            "url": f"{self.agents_url}/t{team}/{ms}",
+            "concurrency": concurrency,
+        }
         return self.apis[team].post("/agents", json=body).raise_for_status().json()["id"]
 
     def submit(self, team, round, agent):

@@ -137,7 +137,7 @@ def _wind_up(team: Team) -> None:
         endings.cancel(submission, "Cancelled, because the team has no member left.", refund=True)
     for agent in active_agents(team):
         retire_agent(agent)
-    team.agents.update(url="", link="")
+    team.agents.update(url="", link="", spec="")
     team.submissions.update(url="", link="")
     team.submissions.exclude(failure="").update(error="")
     if Standing.objects.filter(team=team).exclude(link="").exists():

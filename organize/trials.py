@@ -25,7 +25,8 @@ class StartTrial(Act):
     def perform(self) -> str:
         team, url = trial_team(), clean_url(self.cleaned_data["url"])
         agent = registration.active_agents(team).filter(url=url).first()
-        agent = agent or registration.register_agent(team, "Trial agent", url)[0]
+        name = registration.free_agent_name(team, "Trial agent")
+        agent = agent or registration.register_agent(team, name, url)[0]
         # A double click starts one trial.
         trial = self.subject.trials.filter(agent=agent, status__in=Submission.UNFINISHED).first()
         trial = trial or accepting.start_trial(self.user, self.subject, agent)

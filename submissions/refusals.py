@@ -4,6 +4,7 @@ from django.conf import settings
 from django.urls import reverse
 
 from geoshield import RequestError
+from geoshield.errors import FieldError
 
 
 class RefusalError(RequestError):
@@ -13,6 +14,10 @@ class RefusalError(RequestError):
     def detail(self, origin: str) -> str:
         """Return the message for a caller of the API, who reached the site at `origin`."""
         return str(self)
+
+
+class NameTakenError(FieldError, RefusalError):
+    """A conflict to a caller of the API, and an error of one field on a form."""
 
 
 class NotEligibleError(RefusalError):

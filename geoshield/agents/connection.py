@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import Self
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import httpx
@@ -38,13 +38,22 @@ class _TryLaterError(Exception):
 class OutwardConnection:
     """A context manager that keeps an agent connected, on a thread of its own. Entering it connects."""
 
-    def __init__(self, site: str, token: str, record: Json, agent: Agent, say: Callable[[str], None]) -> None:
-        """`record` is the agent as the platform API describes it."""
+    def __init__(
+        self,
+        site: str,
+        token: str,
+        record: Json,
+        agent: Agent,
+        say: Callable[[str], None],
+        **handshake: str | int,
+    ) -> None:
+        """`record` is the agent as the platform API describes it. `handshake` is the socket's query."""
         self._record = record
         self.runs: SimpleQueue[int] = SimpleQueue()
         """The id of each submission that begins to call the agent."""
         self._site, self._headers, self._agent, self._say = site, bearer(token), agent, say
-        path = f"/api/v1/agents/{record['id']}/connect?instance={secrets.token_hex(8)}"
+        query = urlencode({"instance": secrets.token_hex(8), **handshake})
+        path = f"/api/v1/agents/{record['id']}/connect?{query}"
         self._url = f"ws{site[len('http') :]}{path}"
         # The API's client trusts the same authorities, and so also reads SSL_CERT_FILE.
         self._tls = httpx.create_ssl_context() if self._url.lower().startswith("wss") else None

@@ -12,6 +12,7 @@ from geoshield.commands import site_options
 @click.option("--connect", is_flag=True, help="Connect outward to the site, in place of listening on a port.")
 @click.option("--name", help="With --connect: the agent's name on the site.")
 @site_options.concurrency
+@site_options.take_over
 @site_options.site
 @site_options.optional_token
 @click.option("--team", metavar="SLUG", help="Without --connect: your team's slug, which `hello` must give.")
@@ -28,6 +29,7 @@ def command(
     connect: bool,
     name: str | None,
     concurrency: int | None,
+    take_over: bool,
     site: str,
     token: str | None,
     team: str | None,
@@ -46,20 +48,22 @@ def command(
       geoshield agent my_agent:act --team red-kites --port 8000
     """
     if connect:
-        _stay_connected(agent, name, concurrency, site, site_options.require_token(token))
+        _stay_connected(agent, name, concurrency, take_over, site, site_options.require_token(token))
     elif team is None:
         raise click.UsageError("Missing option '--team', to serve the agent on a port. Or add --connect.")
     else:
         _serve(agent, team, port, host, secret)
 
 
-def _stay_connected(spec: str, name: str | None, concurrency: int | None, site: str, token: str) -> None:
+def _stay_connected(
+    spec: str, name: str | None, concurrency: int | None, take_over: bool, site: str, token: str
+) -> None:
     from geoshield.commands import connected
     from geoshield.commands.terminal import say
     from geoshield.remote.platform_client import PlatformClient
 
     portal = PlatformClient(site, token)
-    _, connection = connected.prepare(portal, token, spec, name, concurrency)
+    _, connection = connected.prepare(portal, token, spec, name, concurrency, "standing", take_over)
     with connection, suppress(KeyboardInterrupt):
         say(f"Waiting for runs. Start one at {portal.url}/portal, or stop with Ctrl-C.")
         connected.follow_every_run(portal, connection)

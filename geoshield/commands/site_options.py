@@ -39,4 +39,9 @@ optional_token = click.option("--token", envvar="GEOSHIELD_TOKEN", show_envvar=T
 concurrency = click.option(
     "--concurrency", type=int, help="Episodes that the agent can play at once.  [default: 4]"
 )
+take_over = click.option(
+    "--take-over",
+    is_flag=True,
+    help="Replace a teammate or other code that is connected as this agent, and play on in its runs.",
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the API's JSON, for scripts.")

@@ -3,6 +3,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,6 +12,9 @@ from geoshield.commands.terminal import follow_with_bar, print_submission, say
 from geoshield.errors import GeoShieldError
 from geoshield.remote.platform_client import PlatformClient
 from geoshield.wire import Json
+
+if TYPE_CHECKING:
+    from geoshield.agents.connection import OutwardConnection
 
 _Start = Callable[[int], Json]
 
@@ -25,6 +29,7 @@ _Start = Callable[[int], Json]
 @click.option("--method", help="A few words on how the agent works, for boards to show.")
 @click.option("--link", metavar="URL", help="The agent's paper or code, for boards to show.")
 @site_options.concurrency
+@site_options.take_over
 @click.option("--check", is_flag=True, help="Run a free check on public cases of the round's tasks instead.")
 @click.option("--trial", is_flag=True, help="For organizers: an unranked run, also before the round opens.")
 @click.option("--auth-token", envvar="GEOSHIELD_AGENT_TOKEN", show_envvar=True, help="Sent to URL as Bearer.")
@@ -40,6 +45,7 @@ def command(
     method: str | None,
     link: str | None,
     concurrency: int | None,
+    take_over: bool,
     check: bool,
     trial: bool,
     auth_token: str | None,
@@ -64,6 +70,8 @@ def command(
     """
     if (url is None) == (spec is None):
         raise click.UsageError("Give either --agent, like --agent mine:act, or the URL of an agent.")
+    if take_over and not (spec and wait):
+        raise click.UsageError("--take-over needs --agent, and cannot go with --no-wait.")
     token = site_options.require_token(token)
     portal = PlatformClient(site, token)
     round = portal.round(round_slug)
@@ -75,11 +83,16 @@ def command(
     if method is not None or link is not None:
         start = partial(_describe_and_start, portal, {"method": method, "link": link}, start)
     if spec is None:
+        assert url is not None
         agent = portal.register(url, name=name, concurrency=concurrency, auth_token=auth_token)
         submission = _submit_url(portal, agent, round, start, wait)
     else:
+        from geoshield.commands import connected
+
+        purpose: connected.Purpose = "check" if check and wait else "submission"
+        agent, connection = connected.prepare(portal, token, spec, name, concurrency, purpose, take_over)
         ranked_in = None if check or trial else round
-        submission = _submit_connected(portal, token, spec, name, concurrency, start, ranked_in, wait)
+        submission = _submit_connected(portal, spec, agent, connection, start, ranked_in, wait)
     if as_json:
         click.echo(json.dumps(submission, indent=2))
     else:
@@ -108,17 +121,15 @@ def _submit_url(portal: PlatformClient, agent: Json, round: Json, start: _Start,
 
 def _submit_connected(
     portal: PlatformClient,
-    token: str,
     spec: str,
-    name: str | None,
-    concurrency: int | None,
+    agent: Json,
+    connection: "OutwardConnection",
     start: _Start,
     ranked_in: Json | None,
     wait: bool,
 ) -> Json:
     from geoshield.commands import connected
 
-    agent, connection = connected.prepare(portal, token, spec, name, concurrency)
     later = f"Connect the agent for its run with: {connected.command_for(spec, agent)}"
     if not wait:
         submission = start(agent["id"])

@@ -13,6 +13,8 @@ PING_SECONDS = 5
 SILENCE_SECONDS = 15
 """Either end drops a socket on which it has received nothing for this long."""
 MAX_HEADER_BYTES = 2048
+MAX_SPEC_CHARS = 300
+"""The longest `--agent` that the site keeps with a connected agent."""
 
 
 def encode_frame(header: Json, body: bytes = b"") -> bytes:

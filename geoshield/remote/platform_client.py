@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 import httpx
 
+from geoshield.agents.identity import free_name
 from geoshield.remote.connection import Connection
 from geoshield.wire import Json
 
@@ -38,17 +39,18 @@ class PlatformClient:
     def board(self, round_slug: str) -> Json:
         return self.listing(f"{_round_path(round_slug)}/leaderboard")
 
-    def register(self, url: str | None, name: str | None = None, **settings: object) -> Json:
-        """Create or update one of the team's agents, and return it.
+    def register(self, url: str, name: str | None = None, **settings: object) -> Json:
+        """Create or update one of the team's agents that is served at a URL, and return it.
 
-        An existing agent is matched by its name, or else by its URL. With no `url` it is an agent that
-        connects outward, which needs a name.
+        An existing agent is matched by its name, or else by its URL.
         """
         given = {"url": url, **{field: value for field, value in settings.items() if value is not None}}
-        for agent in self.listing("/agents")["results"]:
-            if agent["name"] == name if name else agent["url"] == url:
+        agents = self.listing("/agents")["results"]
+        for agent in agents:
+            if agent["name"].casefold() == name.casefold() if name else agent["url"] == url:
                 return self.call("PATCH", f"/agents/{agent['id']}", json=given)
-        return self.call("POST", "/agents", json={"name": name or _name_for(url or ""), **given})
+        name = name or free_name(_name_for(url), (agent["name"] for agent in agents))
+        return self.call("POST", "/agents", json={"name": name, **given})
 
     def submit(self, round_slug: str, agent_id: int, trial: bool = False) -> Json:
         return self._start_run(f"{_round_path(round_slug)}/submissions", {"agent": agent_id, "trial": trial})

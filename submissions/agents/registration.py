@@ -14,13 +14,15 @@ from django.utils import timezone
 from accounts.models import Team
 from accounts.names import clean_line, clean_name
 from accounts.rosters import hold_team
+from geoshield.agents.identity import free_name
 from geoshield.errors import FieldError
 from geoshield.protocol.causes import Cause
 from geoshield.protocol.endpoints import DEFAULT_CONCURRENCY, MAX_CONCURRENCY, clean_token, clean_url
+from geoshield.protocol.frames import MAX_SPEC_CHARS
 from submissions.agents.addresses import is_allowed, networks_for
 from submissions.agents.encryption import encrypt
 from submissions.models import MAX_LINK_CHARS, MAX_METHOD_CHARS, Agent, AgentKind, Submission
-from submissions.refusals import RefusalError
+from submissions.refusals import NameTakenError, RefusalError
 
 MAX_AGENTS = 100
 
@@ -38,6 +40,7 @@ def register_agent(
     auth_token: str = "",
     method: str = "",
     link: str = "",
+    spec: str = "",
 ) -> tuple[Agent, str]:
     """Create an agent, and return it with its signing secret, which is never shown again.
 
@@ -50,9 +53,10 @@ def register_agent(
     secret = _new_secret()
     agent = Agent.objects.create(
         team=team,
-        name=clean_name(name),
+        name=_unused_name(team.pk, name),
         method=clean_line("method", method, MAX_METHOD_CHARS),
         link=_clean_link(link),
+        spec=clean_line("spec", spec, MAX_SPEC_CHARS),
         kind=kind,
         url=url,
         concurrency=_clean_concurrency(concurrency),
@@ -71,15 +75,18 @@ def change_agent(
     auth_token: str | None = None,
     method: str | None = None,
     link: str | None = None,
+    spec: str | None = None,
 ) -> None:
     """Change an agent's settings. None leaves a value as it is; an empty token removes the token."""
     lock_active(agent)
     if name is not None:
-        agent.name = clean_name(name)
+        agent.name = _unused_name(agent.team_id, name, agent)
     if method is not None:
         agent.method = clean_line("method", method, MAX_METHOD_CHARS)
     if link is not None:
         agent.link = _clean_link(link)
+    if spec is not None:
+        agent.spec = clean_line("spec", spec, MAX_SPEC_CHARS)
     if url is not None:
         agent.kind, agent.url = _kind_and_url(url, agent.team)
     if concurrency is not None:
@@ -118,6 +125,20 @@ def lock_active(agent: Agent) -> None:
     agent.refresh_from_db()
     if agent.retired_at:
         raise RefusalError(f"the agent {agent.name!r} has been retired")
+
+
+def free_agent_name(team: Team, name: str) -> str:
+    """Return this name or, if one of the team's agents has it, the name with a number."""
+    return free_name(name, active_agents(team).values_list("name", flat=True))
+
+
+def _unused_name(team_id: int, text: str, renamed: Agent | None = None) -> str:
+    """Commands find an agent by its name, so a team's agents must differ in more than letter case."""
+    name = clean_name(text)
+    others = Agent.objects.filter(team=team_id, retired_at=None).exclude(pk=renamed.pk if renamed else 0)
+    if name.casefold() in map(str.casefold, others.values_list("name", flat=True)):
+        raise NameTakenError("name", f"your team already has an agent called {name!r}; choose another name")
+    return name
 
 
 def _new_secret() -> str:

@@ -1,6 +1,7 @@
 """The API's views of a team's agents."""
 
 from django.core.cache.backends.locmem import LocMemCache
+from django.db import transaction
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -19,6 +20,8 @@ from submissions.api.serializers import (
     SubmissionSerializer,
 )
 from submissions.intake import accepting
+from submissions.links.socket import programs
+from submissions.links.socket.programs import Program
 from submissions.models import Agent
 
 
@@ -26,8 +29,12 @@ def own_agent(request: Request, pk: int) -> Agent:
     return own(registration.active_agents(team_of(request)), pk)
 
 
-def _with_secret(agent: Agent, secret: str, status: int) -> Response:
-    body = AgentWithSecretSerializer(agent, context={"secret": secret}).data
+def _described(request: Request, agent: Agent) -> Response:
+    return Response(AgentSerializer(agent, context={"request": request}).data)
+
+
+def _with_secret(request: Request, agent: Agent, secret: str, status: int) -> Response:
+    body = AgentWithSecretSerializer(agent, context={"request": request, "secret": secret}).data
     return Response(body, status, headers={"Cache-Control": "no-store"})
 
 
@@ -45,8 +52,13 @@ class AgentList(TeamView[Agent]):
     )
     def post(self, request: Request) -> Response:
         """Register an agent: the URL at which it is served, or null for one that connects outward."""
-        agent, secret = registration.register_agent(team_of(request), **self.read(AgentSettingsSerializer))
-        return _with_secret(agent, secret, 201)
+        given = self.read(AgentSettingsSerializer)
+        code = given.pop("code", None)
+        with transaction.atomic():
+            agent, secret = registration.register_agent(team_of(request), **given)
+            if code:
+                programs.claim(agent, Program(user_of(request).pk, code))
+        return _with_secret(request, agent, secret, 201)
 
 
 @extend_schema(tags=["agents"])
@@ -54,7 +66,7 @@ class AgentDetail(TeamView[Agent]):
     @extend_schema(operation_id="get_agent", responses=AgentSerializer)
     def get(self, request: Request, id: int) -> Response:
         """One of your team's agents."""
-        return Response(AgentSerializer(own_agent(request, id)).data)
+        return _described(request, own_agent(request, id))
 
     @extend_schema(
         operation_id="change_agent",
@@ -63,9 +75,12 @@ class AgentDetail(TeamView[Agent]):
     )
     def patch(self, request: Request, id: int) -> Response:
         """Change an agent. Submissions already made keep their URL and concurrency."""
-        agent = own_agent(request, id)
-        registration.change_agent(agent, **self.read(AgentSettingsSerializer, partial=True))
-        return Response(AgentSerializer(agent).data)
+        agent, given = own_agent(request, id), self.read(AgentSettingsSerializer, partial=True)
+        with transaction.atomic():
+            if code := given.pop("code", None):
+                programs.claim(agent, Program(user_of(request).pk, code))
+            registration.change_agent(agent, **given)
+        return _described(request, agent)
 
     @extend_schema(operation_id="retire_agent", responses={204: None, 409: CONFLICT})
     def delete(self, request: Request, id: int) -> Response:
@@ -82,7 +97,7 @@ class AgentSecret(TeamView[Agent]):
     def post(self, request: Request, id: int) -> Response:
         """Replace the signing secret, for every run that starts from now on."""
         agent = own_agent(request, id)
-        return _with_secret(agent, registration.rotate_secret(agent), 200)
+        return _with_secret(request, agent, registration.rotate_secret(agent), 200)
 
 
 @extend_schema(tags=["agents"])

@@ -6,8 +6,17 @@ from rest_framework import serializers
 from accounts.names import MAX_NAME_CHARS
 from geoshield.protocol.causes import Cause
 from geoshield.protocol.endpoints import DEFAULT_CONCURRENCY, MAX_CONCURRENCY, MAX_TOKEN_CHARS, MAX_URL_CHARS
+from geoshield.protocol.frames import MAX_SPEC_CHARS
 from submissions.links.socket import connections
-from submissions.models import MAX_LINK_CHARS, MAX_METHOD_CHARS, Agent, AgentKind, PlayedEpisode, Submission
+from submissions.models import (
+    MAX_CODE_CHARS,
+    MAX_LINK_CHARS,
+    MAX_METHOD_CHARS,
+    Agent,
+    AgentKind,
+    PlayedEpisode,
+    Submission,
+)
 from submissions.runs.report import Report
 
 _KINDS = "How the site reaches the agent: " + " or ".join(f"`{kind}`" for kind in AgentKind.values) + "."
@@ -48,6 +57,19 @@ class AgentSettingsSerializer(serializers.Serializer[Any]):
         help_text="A paper or code, shown on boards.",
     )
 
+    code = serializers.RegexField(
+        r"^[!-~]+$",
+        max_length=MAX_CODE_CHARS,
+        required=False,
+        help_text="A hash of a connected agent's code. It claims the agent for you, or gets a 409 if in use.",
+    )
+    spec = serializers.RegexField(
+        r"^[^-]",
+        max_length=MAX_SPEC_CHARS,
+        required=False,
+        help_text="The kit's `--agent`, for the command that the portal offers.",
+    )
+
     def validate_url(self, url: str | None) -> str:
         return url or ""
 
@@ -63,12 +85,20 @@ class AgentSerializer(serializers.Serializer[Any]):
     kind = serializers.CharField(help_text=_KINDS)
     url = serializers.CharField(allow_blank=True, help_text="Empty unless the kind is `url`.")
     connected = serializers.SerializerMethodField(help_text="Whether it has a socket open to this site.")
+    owner = serializers.SerializerMethodField(
+        help_text="Whose program last connected as it: `you`, `teammate`, or null if nobody's has."
+    )
     concurrency = serializers.IntegerField()
     has_auth_token = serializers.SerializerMethodField()
     created_at = serializers.DateTimeField()
 
     def get_connected(self, agent: Agent) -> bool:
         return agent.kind == AgentKind.CONNECTED and connections.is_connected(agent.pk)
+
+    def get_owner(self, agent: Agent) -> str | None:
+        if agent.owner_id is None:
+            return None
+        return "you" if agent.owner_id == self.context["request"].user.pk else "teammate"
 
     def get_has_auth_token(self, agent: Agent) -> bool:
         return bool(agent.sealed_token)
@@ -151,6 +181,11 @@ class SubmissionSerializer(serializers.Serializer[Any]):
     failures = FailureGroupSerializer(many=True, allow_null=True)
     latency_ms = LatencySerializer(allow_null=True)
     rerun_of = serializers.IntegerField(source="submission.rerun_of_id", allow_null=True)
+    taken_over_after = serializers.IntegerField(
+        source="submission.taken_over_after",
+        allow_null=True,
+        help_text="How many episodes were done when another program took the run over. Null if none did.",
+    )
     superseded = serializers.BooleanField(source="submission.superseded")
     submitted_at = serializers.DateTimeField(source="submission.submitted_at")
     started_at = serializers.DateTimeField(source="submission.started_at", allow_null=True)

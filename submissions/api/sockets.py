@@ -10,6 +10,7 @@ from io import BytesIO
 from django.conf import settings
 from django.core.handlers.asgi import ASGIRequest
 from django.db import Error
+from django.http import QueryDict
 from rest_framework.exceptions import APIException, NotFound, Throttled
 
 from accounts.models import Token
@@ -19,10 +20,12 @@ from geoshield.protocol.frames import PING_SECONDS, SUBPROTOCOL, encode_frame
 from geoshield.wire import Json
 from submissions import database
 from submissions.api.agents import AgentSocketView, own_agent
-from submissions.links.socket import connections
+from submissions.links.socket import connections, programs
 from submissions.links.socket.agent_socket import AgentSocket
 from submissions.links.socket.bus import new_bus
 from submissions.links.socket.connections import Admission, ClosingError, Reason, Route
+from submissions.links.socket.programs import Handshake, Program
+from submissions.models import MAX_CODE_CHARS
 
 AGENT_SOCKET_PATH = re.compile(r"/api/v1/agents/([0-9]{1,18})/connect")
 
@@ -30,7 +33,6 @@ _REVIEW_SECONDS = 2.5
 _LAST_WORD_SECONDS = 2
 _POLICY_VIOLATION = 1008
 _TRY_LATER = 1013
-_MAX_INSTANCE_CHARS = 64
 
 logger = logging.getLogger(__name__)
 
@@ -74,11 +76,14 @@ class AgentSockets:
         if len(self._sockets) >= (cap := settings.GEOSHIELD_MAX_SOCKETS):
             raise ClosingError(Reason.TRY_LATER, f"this server holds its limit of {cap:,} agents")
         try:
-            admission, team, earlier = await _handshakes.call(_admit, scope, agent_id, self._bus.address)
+            admission, handshake, team, earlier = await _handshakes.call(
+                _admit, scope, agent_id, self._bus.address
+            )
         except Error:
             raise ClosingError(Reason.TRY_LATER, DATABASE_DOWN) from None
         if earlier:
-            self._bus.send(earlier.relay, {"type": "replaced", "socket": earlier.key})
+            notice = {"type": "replaced", "socket": earlier.key, "temporarily": handshake.temporary}
+            self._bus.send(earlier.relay, notice)
         socket = self._sockets[admission.key] = AgentSocket(admission, self._bus, send)
         socket.to_agent({"type": "welcome", "team": team, "replaced": earlier is not None})
         try:
@@ -92,7 +97,7 @@ class AgentSockets:
         socket = self._sockets.get(header["socket"])
         if header["type"] == "replaced":
             if socket:
-                socket.close(connections.replaced())
+                socket.close(connections.replaced(header.get("temporarily", False)))
         elif socket:
             socket.from_worker(header, body)
         else:
@@ -135,11 +140,11 @@ class AgentSockets:
             self._closed_keys -= keys
 
 
-def _admit(scope: Scope, agent_id: int, relay: str) -> tuple[Admission, str, Route | None]:
+def _admit(scope: Scope, agent_id: int, relay: str) -> tuple[Admission, Handshake, str, Route | None]:
     """Check the handshake and record the connection, or raise `ClosingError`.
 
     The API's view at the same URL makes the checks, so that both agree on who may connect.
-    Returns the admission, the team's slug, and the route to the connection that this one replaces.
+    Returns the admission, what the program said, the team's slug, and the route to a replaced connection.
     """
     view = AgentSocketView()
     request = view.initialize_request(ASGIRequest({**scope, "method": "GET"}, BytesIO()))
@@ -156,13 +161,25 @@ def _admit(scope: Scope, agent_id: int, relay: str) -> tuple[Admission, str, Rou
     if SUBPROTOCOL not in scope["subprotocols"]:
         message = f"this site speaks the subprotocol {SUBPROTOCOL}; install the kit from its /kit"
         raise ClosingError(Reason.PROTOCOL, message)
-    instance = request.query_params.get("instance", "")
-    if len(instance) > _MAX_INSTANCE_CHARS or not instance.isprintable():
-        raise ClosingError(Reason.PROTOCOL, f"instance may have {_MAX_INSTANCE_CHARS} printable characters")
     assert isinstance(request.auth, Token)
+    handshake = _read_handshake(request.query_params, request.auth.user_id)
     admission = Admission(secrets.token_hex(12), agent.pk, agent.team_id, request.auth.digest)
-    earlier = connections.record(admission, relay, instance, request.query_params.get("resume") == "1")
-    return admission, agent.team.slug, earlier
+    earlier = programs.connect(admission, relay, handshake)
+    return admission, handshake, agent.team.slug, earlier
+
+
+def _read_handshake(query: QueryDict, user_id: int) -> Handshake:
+    texts = {name: query.get(name, "") for name in ("instance", "code")}
+    for name, text in texts.items():
+        if len(text) > MAX_CODE_CHARS or not text.isprintable():
+            raise ClosingError(Reason.PROTOCOL, f"{name} may have {MAX_CODE_CHARS} printable characters")
+    return Handshake(
+        Program(user_id, texts["code"]),
+        texts["instance"],
+        resuming=query.get("resume") == "1",
+        temporary=query.get("temporary") == "1",
+        take_over=query.get("take_over") == "1",
+    )
 
 
 async def _say_why(closing: ClosingError, send: Send) -> None:

@@ -1,5 +1,6 @@
 from submissions.models.presence import AgentConnection, Relay, SweepPass, Worker
 from submissions.models.runs import (
+    MAX_CODE_CHARS,
     MAX_LINK_CHARS,
     MAX_METHOD_CHARS,
     Agent,
@@ -12,6 +13,7 @@ from submissions.models.runs import (
 )
 
 __all__ = [
+    "MAX_CODE_CHARS",
     "MAX_LINK_CHARS",
     "MAX_METHOD_CHARS",
     "Agent",

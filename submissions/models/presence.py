@@ -46,6 +46,8 @@ class AgentConnection(models.Model):
     key = models.CharField(max_length=32, unique=True)
     # Chosen by the agent's program when it starts, and kept when it connects again.
     instance = models.CharField(max_length=64, blank=True)
+    # Its program stays only for one run, so the one that it displaced waits to come back.
+    temporary = models.BooleanField(default=False)
     connected_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:

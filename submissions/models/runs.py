@@ -11,12 +11,14 @@ from django.utils import timezone
 
 from accounts.models import Team, User
 from geoshield.protocol.causes import Cause
+from geoshield.protocol.frames import MAX_SPEC_CHARS
 from geoshield.runner import DEFAULT_REPLY_SECONDS
 from rounds.models import Round
 from submissions.models.fencing import LeasedModel
 
 MAX_METHOD_CHARS = 120
 MAX_LINK_CHARS = 300
+MAX_CODE_CHARS = 64
 
 _COPIED_FROM_AGENT = ("method", "link", "kind", "url", "concurrency", "sealed_token")
 _SCORE_IN_RANGE = Q(score__gte=0, score__lte=1)
@@ -47,6 +49,18 @@ class Agent(models.Model):
     sealed_token = models.TextField(blank=True, editable=False)
     created_at = models.DateTimeField(default=timezone.now)
     retired_at = models.DateTimeField(null=True)
+    # The member and the code that last connected as this agent: see `submissions.links.socket.programs`.
+    owner = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    code = models.CharField(max_length=MAX_CODE_CHARS, blank=True)
+    # What the kit was given as `--agent`, for the command that the portal offers.
+    spec = models.CharField(max_length=MAX_SPEC_CHARS, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["team", "name"], condition=Q(retired_at=None), name="one_agent_a_name"
+            )
+        ]
 
     def __str__(self) -> str:
         return self.name
@@ -125,6 +139,8 @@ class Submission(LeasedModel):
     cases_sent = models.BooleanField(default=False)
     # Seconds for which its deadlines have stood still while the agent was away.
     grace_used = models.FloatField(default=0)
+    # The episodes that were stored when another member or other code first took the run over, if any did.
+    taken_over_after = models.PositiveIntegerField(null=True)
 
     episodes_total = models.PositiveIntegerField(default=0)
     episodes_done = models.PositiveIntegerField(default=0)

@@ -1,12 +1,15 @@
 """Commands and a starter agent for a team to copy."""
 
+import re
 import shlex
 
 from django.conf import settings
 from django.http import HttpRequest
 from django.urls import reverse
 
+from accounts.access import user_of
 from accounts.models import Team
+from accounts.trials import acting_team
 from geoshield import __version__
 from geoshield.agents.loading import BUILT_IN
 from submissions.models import Agent
@@ -44,11 +47,21 @@ def submit(request: HttpRequest, round_slug: str | None, *options: str, spec: st
     )
 
 
+def spec_of(agent: Agent) -> str:
+    """Return the kit's `--agent` for this agent, or nothing if that is unknown.
+
+    A kit of release 1.1.0 does not tell it, but by default names the agent after it.
+    """
+    is_spec = agent.name in BUILT_IN or re.fullmatch(r"\w[\w.]*:[\w.]+", agent.name)
+    return agent.spec or (agent.name if is_spec else "")
+
+
 def connect(request: HttpRequest, agent: Agent) -> str:
-    """Return the command that connects this agent. The site knows only its name, which is often its spec."""
-    is_spec = agent.name in BUILT_IN or (":" in agent.name and " " not in agent.name)
-    named = [agent.name] if is_spec else [_STARTER_SPEC, "--name", agent.name]
-    return shlex.join(["geoshield", "agent", *named, "--connect", "--site", site_url(request)])
+    """Return the command that connects this very agent, with a placeholder if its code is unknown."""
+    # A spec can be any command, so it is not shown to an organizer who looks at another team's run.
+    is_own = acting_team(user_of(request)) == agent.team
+    words = [(is_own and spec_of(agent)) or "MODULE:FUNCTION", "--connect", "--name", agent.name]
+    return shlex.join(["geoshield", "agent", *words, "--site", site_url(request)])
 
 
 def first_commands(request: HttpRequest, round_slug: str | None, token: str = "") -> dict[str, str]:

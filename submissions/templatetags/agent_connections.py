@@ -23,6 +23,9 @@ def connect_command(request: HttpRequest, agent: Agent) -> str:
     return commands.connect(request, agent)
 
 
+register.filter(commands.spec_of)
+
+
 @register.simple_tag
 def check_command(submission: Submission) -> str:
     return commands.check(submission.team, submission.url)

@@ -17,7 +17,7 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
-from submissions.agents.registration import register_agent
+from submissions.agents.registration import free_agent_name, register_agent
 from tests.factories import api_client, make_round, make_team
 from tests.leaderboard.playing import ago, change, play, start
 
@@ -88,7 +88,7 @@ def test_the_platform_api(transactional_db, looked_up):
     headers = {"Authorization": f"Bearer {api_client(team.captain).token}"}
     for found in load("/api/v1/openapi.json").get_all_operations():
         operation = found.ok()
-        agent, _ = register_agent(team, "fuzzed", "http://127.0.0.1:9")
+        agent, _ = register_agent(team, free_agent_name(team, "fuzzed"), "http://127.0.0.1:9")
         real = {"id": agent.pk, "agent": agent.pk, "url": agent.url, "name": "a", "tasks": ["triage/1"]}
         if operation.method == "get":
             real |= {"slug": published.slug, "page": 1, "round": published.slug}

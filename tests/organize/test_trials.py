@@ -1,4 +1,5 @@
 import re
+import uuid
 from datetime import timedelta
 
 import pytest
@@ -23,7 +24,7 @@ def upcoming_final(**fields):
 
 
 def try_round(api, round, url=NEVER_CALLED, **body):
-    agent = api.post("/api/v1/agents", {"name": "Probe", "url": url}).json()["id"]
+    agent = api.post("/api/v1/agents", {"name": uuid.uuid4().hex, "url": url}).json()["id"]
     return api.post(f"/api/v1/rounds/{round.slug}/submissions", {"agent": agent, **body})
 
 

@@ -1,7 +1,10 @@
 import io
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.core.management import CommandError, call_command
+from django.db import connection
 
 from submissions.agents import registration
 from submissions.agents.encryption import DecryptionError, decrypt
@@ -91,7 +94,7 @@ def test_retiring_waits_for_its_submissions_and_forgets_its_secrets(api, team):
 
 def test_a_team_has_a_limited_number_of_agents(api, monkeypatch):
     monkeypatch.setattr(registration, "MAX_AGENTS", 1)
-    assert [api.post(AGENTS, BODY).status_code for _ in range(2)] == [201, 409]
+    assert [api.post(AGENTS, {**BODY, "name": name}).status_code for name in "ab"] == [201, 409]
 
 
 def test_secrets_survive_a_change_of_the_sites_key(team, settings):
@@ -105,3 +108,28 @@ def test_secrets_survive_a_change_of_the_sites_key(team, settings):
     call_command("resealsecrets", stdout=io.StringIO())
     settings.SECRET_KEY_FALLBACKS = []
     assert decrypt(fresh(submission).sealed_token) == decrypt(fresh(submission.agent).sealed_token) == "t0ken"
+
+
+def test_two_agents_of_a_team_cannot_share_a_name_until_one_is_retired(api, team, client):
+    first, other = (api.post(AGENTS, {**BODY, "name": name}).json()["id"] for name in ("Ärger", "b"))
+    assert api.post(AGENTS, {**BODY, "name": " äRGER "}).status_code == 409
+    assert api.patch(f"{AGENTS}/{other}", {"name": "Ärger"}).status_code == 409
+    client.force_login(team.captain)
+    page = client.post("/portal/agents/new", {**BODY, "name": "b", "concurrency": 4})
+    assert "already has an agent" in page.context["form"].errors["name"][0]
+    assert api.patch(f"{AGENTS}/{first}", {"name": "ärger"}).status_code == 200
+    api.delete(f"{AGENTS}/{first}")
+    assert api.patch(f"{AGENTS}/{other}", {"name": "ärger"}).status_code == 200
+
+
+def test_an_upgrade_numbers_the_older_namesakes(team):
+    migration = import_module("submissions.migrations.0008_distinct_agent_names")
+    for name in ("mine", "Mine (2)", "MINE", "Mine"):
+        Agent.objects.create(team=team, name=name)
+    migration.number_namesakes(apps, connection.schema_editor())
+    assert [agent.name for agent in team.agents.order_by("pk")] == [
+        "mine (4)",
+        "Mine (2)",
+        "MINE (3)",
+        "Mine",
+    ]

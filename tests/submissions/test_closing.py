@@ -2,6 +2,7 @@
 
 import json
 import threading
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -47,7 +48,7 @@ def test_close_now_works_while_submissions_arrive(on_servers):
     stop = threading.Event()
 
     def keep_submitting(api):
-        agent = api.post("/agents", json={"name": "a", "url": NEVER_CALLED}).json()["id"]
+        agent = api.post("/agents", json={"name": uuid.uuid4().hex, "url": NEVER_CALLED}).json()["id"]
         accepted = number = 0
         while number < ROUNDS and not stop.is_set():
             status = api.post(f"/rounds/r{number}/submissions", json={"agent": agent}).status_code

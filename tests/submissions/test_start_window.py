@@ -8,11 +8,10 @@ from accounts import pending_mail
 from geoshield.errors import FieldError
 from rounds.definition import read_definition
 from submissions.intake import reminders
-from submissions.links.socket import connections
 from submissions.models import Submission
 from submissions.runs import queue
 from tests.factories import make_round, make_team, make_user, signed_in
-from tests.submissions.rows import close, enter, fresh
+from tests.submissions.rows import close, connect, enter, fresh
 from tests.submissions.stub import always
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -69,7 +68,7 @@ def test_connecting_makes_a_late_nomination_due_at_once(team, work, wakes):
     close(final)
     work()
     assert (fresh(nomination).retry_at, queue.ready().exists()) == (final.format.start_window_ends, False)
-    connections.record(connections.Admission("key", nomination.agent_id, team.pk, ""), "relay", "", False)
+    connect(nomination.agent, team.captain)
     assert list(queue.ready()) == [nomination]
 
 

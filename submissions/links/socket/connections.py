@@ -5,16 +5,13 @@ from dataclasses import dataclass
 from datetime import timedelta
 from enum import StrEnum
 
-from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from accounts.models import Token
-from accounts.rosters import hold_team
 from accounts.trials import acting_team_ids
 from geoshield.protocol.frames import SILENCE_SECONDS
-from submissions import notify_workers
-from submissions.models import Agent, AgentConnection, Relay, Submission
+from submissions.models import Agent, AgentConnection, Relay
 
 _FORGET_AFTER = timedelta(hours=1)
 
@@ -23,6 +20,7 @@ class Reason(StrEnum):
     """Why the site closes an agent's socket. The values are part of the protocol."""
 
     REPLACED = "replaced"
+    IN_USE = "in_use"
     UNAUTHORIZED = "unauthorized"
     UNKNOWN_AGENT = "unknown_agent"
     PROTOCOL = "protocol"
@@ -55,7 +53,10 @@ class Route:
     key: str
 
 
-def replaced() -> ClosingError:
+def replaced(temporarily: bool) -> ClosingError:
+    """Return what a socket is told when the agent has another. It comes back after a temporary one."""
+    if temporarily:
+        return ClosingError(Reason.TRY_LATER, "another command is playing a run as this agent")
     return ClosingError(Reason.REPLACED, "another connection for the same agent has replaced this one")
 
 
@@ -78,24 +79,6 @@ def find(agent_id: int) -> tuple[Route | None, set[str]]:
     return (Route(*found), set()) if found else (None, set(_live_relays().values_list("address", flat=True)))
 
 
-@transaction.atomic
-def record(admission: Admission, relay: str, instance: str, resuming: bool) -> Route | None:
-    """Make this the agent's connection, and return the route to the one that it replaces.
-
-    A program that is `resuming` after a lost connection does not displace one that was started meanwhile.
-    """
-    hold_team(admission.team_id)
-    earlier = live().filter(agent=admission.agent_id).first()
-    if earlier and resuming and earlier.instance != instance:
-        raise replaced()
-    fields = {"relay": relay, "key": admission.key, "instance": instance, "connected_at": timezone.now()}
-    AgentConnection.objects.update_or_create(agent_id=admission.agent_id, defaults=fields)
-    waiting = Submission.objects.filter(agent=admission.agent_id, status=Submission.Status.QUEUED)
-    if waiting.exclude(retry_at=None).update(retry_at=None):
-        notify_workers.wake_after_commit()
-    return Route(earlier.relay, earlier.key) if earlier else None
-
-
 def forget(keys: Collection[str]) -> None:
     AgentConnection.objects.filter(key__in=keys).delete()
 
@@ -116,7 +99,7 @@ def report_stopped(relay: str) -> None:
 def to_close(admissions: Collection[Admission]) -> dict[str, ClosingError]:
     """Return, by key, why each of these sockets may not stay. The number of queries does not grow."""
     agent_ids = {admission.agent_id for admission in admissions}
-    keys = dict(AgentConnection.objects.filter(agent__in=agent_ids).values_list("agent", "key"))
+    current = {each.agent_id: each for each in AgentConnection.objects.filter(agent__in=agent_ids)}
     retired = set(
         Agent.objects.filter(pk__in=agent_ids).exclude(retired_at=None).values_list("pk", flat=True)
     )
@@ -128,10 +111,10 @@ def to_close(admissions: Collection[Admission]) -> dict[str, ClosingError]:
             closings[each.key] = ClosingError(Reason.UNAUTHORIZED, message)
         elif each.agent_id in retired:
             closings[each.key] = ClosingError(Reason.UNKNOWN_AGENT, "the agent has been retired")
-        elif each.agent_id not in keys:
+        elif each.agent_id not in current:
             closings[each.key] = ClosingError(Reason.TRY_LATER, "the site has lost its record of this socket")
-        elif keys[each.agent_id] != each.key:
-            closings[each.key] = replaced()
+        elif current[each.agent_id].key != each.key:
+            closings[each.key] = replaced(current[each.agent_id].temporary)
     return closings
 
 

@@ -1,7 +1,6 @@
 """A connected agent's run, while the network, the laptop or a part of the site fails."""
 
 import signal
-import time
 
 import pytest
 
@@ -49,14 +48,14 @@ def test_the_site_notices_a_closed_lid_and_the_run_goes_on_after_it(site, tmp_pa
 
 
 @pytest.mark.parametrize("ending", ["kill", "stop"])
-def test_a_lost_web_process_costs_neither_grace_nor_deadline(own_site, tmp_path, ending):
-    """The agent comes back to another process, long after its grace and deadline would have run out."""
+def test_a_lost_web_process_loses_no_episode(own_site, tmp_path, ending):
+    """The agent comes back to another process. test_channel.py shows that the outage may last long."""
     with Laptop(own_site, tmp_path) as laptop, Network(free_port()) as network:
         other = own_site.start_web(port=network.target)
         kit = laptop.start_held_run(new_round(own_site, reply_seconds=4), GEOSHIELD_URL=network.url)
         getattr(other, ending)()
         laptop.release()
-        time.sleep(9)
+        kit.wait_for(lambda: "Connecting again" in kit.output(), "it noticed")
         network.target = own_site.port
         assert_whole(kit, laptop)
 
@@ -79,6 +78,6 @@ def test_a_restart_of_redis_loses_no_episode(own_site, tmp_path):
         kit = laptop.start_held_run(new_round(own_site, reply_seconds=4))
         own_site.redis.stop()
         laptop.release()
-        time.sleep(9)
+        wait_for(lambda: "runs of connected agents wait" in own_site.worker.output(), "the worker to notice")
         own_site.redis.start()
         assert_whole(kit, laptop)

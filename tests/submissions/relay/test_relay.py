@@ -16,9 +16,10 @@ from geoshield.agents.calls import Calls
 from geoshield.protocol.frames import SUBPROTOCOL, decode_frame
 from submissions.agents import registration
 from submissions.api.sockets import AgentSockets
-from submissions.links.socket import bus, connections
+from submissions.links.socket import bus, connections, programs
+from submissions.links.socket.programs import Handshake, Program
 from tests.factories import api_client, make_round, make_user
-from tests.submissions.rows import enter, fresh, make_agent, undisturbed_score
+from tests.submissions.rows import connect, enter, fresh, make_agent, undisturbed_score
 from tests.submissions.stub import rules
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -130,7 +131,7 @@ def test_a_socket_stays_only_while_its_owner_may_act_for_the_team(team, in_team,
     agent = make_agent(acting_team(user), "")
     admission = connections.Admission("key", agent.pk, agent.team_id, Token.objects.get().digest)
     connections.report_alive("relay")
-    connections.record(admission, "relay", "", resuming=False)
+    programs.connect(admission, "relay", Handshake(Program(user.pk)))
     assert (connections.to_close([admission]), connections.count_connected()) == ({}, 1)
     event(user, agent)
     assert connections.to_close([admission])["key"].reason == reason
@@ -139,7 +140,7 @@ def test_a_socket_stays_only_while_its_owner_may_act_for_the_team(team, in_team,
 def test_the_agents_of_a_web_process_that_has_stopped_reporting_are_not_connected(team, time_machine):
     agent = make_agent(team, "")
     connections.report_alive("relay")
-    connections.record(connections.Admission("key", agent.pk, team.pk, ""), "relay", "", resuming=False)
+    connect(agent, team.captain)
     assert connections.is_connected(agent.pk)
     time_machine.move_to(timezone.now() + timedelta(seconds=16))
     assert connections.find(agent.pk) == (None, set())

@@ -1,6 +1,7 @@
 """The socket's protocol, spoken by hand to a running site."""
 
 import json
+import uuid
 from contextlib import suppress
 
 import pytest
@@ -22,7 +23,9 @@ def api(site):
 
 def new_agent(api, **fields):
     return (
-        api.post("/agents", json={"name": "By hand", "url": None, **fields}).raise_for_status().json()["id"]
+        api.post("/agents", json={"name": uuid.uuid4().hex, "url": None, **fields})
+        .raise_for_status()
+        .json()["id"]
     )
 
 

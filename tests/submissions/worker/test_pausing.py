@@ -84,7 +84,9 @@ def test_a_tunnel_over_https_may_answer_502_for_eight_seconds(serve, tmp_path):
         api, slug = site.start().add_team("Red"), new_round(site, episodes=100)
         runs = []
         for stub in (tunnel, serve(tls=tls_for_loopback(trustme.CA()))):
-            agent = api.post("/agents", json={"name": "a", "url": stub.url, "concurrency": 20}).json()["id"]
+            agent = api.post("/agents", json={"name": stub.url, "url": stub.url, "concurrency": 20}).json()[
+                "id"
+            ]
             runs.append(
                 ended(api, api.post(f"/rounds/{slug}/submissions", json={"agent": agent}).json()["id"])
             )
