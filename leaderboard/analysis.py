@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 from django.db.models import F, QuerySet
 
-from geoshield.scoring import paired_statistics
 from geoshield.wire import Json
 from leaderboard import runs, score_arrays
 from leaderboard.models import Board, Standing
@@ -49,19 +48,22 @@ def stale_boards() -> QuerySet[Board]:
 
 
 def fill_in(board: Board, rows: Sequence[Standing]) -> None:
-    round, ids = board.round, [row.submission_id for row in rows]
+    round = board.round
     if round.format.ranks_jointly:
-        return  # Its rows are computed together, with their rank ranges.
-    ranges = paired_statistics.rank_ranges(
-        score_arrays.of_submissions(round, ids), score_arrays.shares(round)
-    )
-    board.rank_ranges = {str(pk): list(places) for pk, places in zip(ids, ranges, strict=True)}
+        return
     board.records = records(runs.counting(round, board.as_of), rows)
+    # A published board's rows are computed together, with their rank ranges, like those ranked jointly.
+    if board.kind != Board.Kind.PUBLISHED:
+        ids, submissions = [row.submission_id for row in rows], [row.submissions for row in rows]
+        ranges = round.scoring.rank_ranges(
+            score_arrays.of_submissions(round, ids), submissions, published=False
+        )
+        board.rank_ranges = {str(pk): list(places) for pk, places in zip(ids, ranges, strict=True)}
 
 
 def rank_range(board: Board, standing: Standing, teams: int) -> list[int]:
     """Return a row's range of ranks, widened by one place for each change since the last analysis."""
-    if board.round.format.ranks_jointly:
+    if "rank_range" in standing.figures:
         return list(standing.figures["rank_range"])
     changes = board.revision - board.analysed
     best, worst = board.rank_ranges.get(str(standing.submission_id), (1, teams))

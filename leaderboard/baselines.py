@@ -26,7 +26,6 @@ from geoshield.isolation.process import Process
 from geoshield.parallel import OrderedPool
 from geoshield.registry import engine_id_of, is_available, plugin_id
 from geoshield.runner import Played
-from geoshield.scoring import ranking
 from leaderboard import score_arrays
 from leaderboard.models import Baseline, BaselineEpisode
 from rounds.models import Round
@@ -178,7 +177,5 @@ def _store(baseline: Baseline, group: list[BaselineEpisode]) -> None:
 
 def _finish(baseline: Baseline) -> None:
     round = baseline.round
-    scores = score_arrays.arrange(round, baseline.episodes.values_list("task", "index", "score")).tolist()
-    summaries = ranking.summarize_tasks(dict(zip(round.tasks, scores, strict=True)))
-    figures = ranking.figures(summaries, round.weights)
+    figures = round.scoring.figures(score_arrays.of_baseline(round, baseline), published=False)
     _unfinished().filter(pk=baseline.pk).update(figures=figures, finished_at=timezone.now())

@@ -14,7 +14,7 @@ from accounts.models import Team, User
 from geoshield import RequestError
 from geoshield.parsing import shown
 from geoshield.wire import Json
-from leaderboard import analysis, cache, standings
+from leaderboard import analysis, cache, score_arrays, standings
 from leaderboard.models import Baseline, Board, Bundle, Standing
 from leaderboard.unranked import unranked_finalists
 from rounds.models import Round
@@ -37,11 +37,12 @@ class Leaderboard:
 
     @property
     def provisional(self) -> bool:
-        """Whether teams may have tuned on the cases.
+        """Whether the board can still change, or teams may have gained by remembering or resubmitting."""
+        return not (self.round.published_at and self.round.is_conclusive)
 
-        That holds for an open round even once it is published.
-        """
-        return not (self.round.format.sends_cases_once and self.round.published_at)
+    @property
+    def is_published(self) -> bool:
+        return self.view == Board.Kind.PUBLISHED
 
     @property
     def columns(self) -> list[str]:
@@ -58,7 +59,7 @@ class Leaderboard:
 
     def kept_if_published(self, name: str, make: Callable[[], T]) -> T:
         """Like `cached`, for what can change without the board until the round is published."""
-        return self.cached(name, make) if self.view == Board.Kind.PUBLISHED else make()
+        return self.cached(name, make) if self.is_published else make()
 
     def place_of(self, team_id: int) -> Json | None:
         """Return the `rank` and `team_slug` of the team's best row."""
@@ -118,7 +119,7 @@ class Leaderboard:
     @cached_property
     def baselines(self) -> list[Json]:
         return self.kept_if_published(
-            "baselines", lambda: baseline_rows(self.round, self.finished_baselines())
+            "baselines", lambda: baseline_rows(self.round, self.finished_baselines(), self.is_published)
         )
 
 
@@ -156,12 +157,18 @@ def row_of(board: Board, standing: Standing, teams: int) -> Json:
         **({"link": standing.link} if standing.link else {}),
         "submission": standing.submission_id,
         "submitted_at": standing.submitted_at,
+        "submissions": standing.submissions,
         **_in_order(board.round, standing.figures),
     }
 
 
-def baseline_rows(round: Round, finished: Iterable[Baseline]) -> list[Json]:
-    rows = [{"agent": baseline.agent, **_in_order(round, baseline.figures)} for baseline in finished]
+def baseline_rows(round: Round, finished: Iterable[Baseline], published: bool) -> list[Json]:
+    def figures(baseline: Baseline) -> Json | None:
+        if published and (scoring := round.scoring).held_out:
+            return scoring.figures(score_arrays.of_baseline(round, baseline), published)
+        return baseline.figures
+
+    rows = [{"agent": baseline.agent, **_in_order(round, figures(baseline))} for baseline in finished]
     return sorted(rows, key=lambda row: (-row["score"], row["agent"]))
 
 
@@ -175,4 +182,5 @@ def _in_order(round: Round, figures: Json | None) -> Json:
         "tasks": {task: figures["tasks"][task] for task in round.tasks},
         "task_intervals": {task: figures["task_intervals"][task] for task in round.tasks},
         **{name: figures[name] for name in own},
+        **{name: figures[name] for name in ("live_score", "live_rank") if name in figures},
     }

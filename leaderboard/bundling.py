@@ -3,7 +3,7 @@
 import hashlib
 import json
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -13,10 +13,9 @@ from django.db.models import Q, QuerySet, Sum
 from geoshield.bundle import lines
 from geoshield.bundle.records import FORMAT, instant
 from geoshield.wire import Json
-from leaderboard import runs
+from leaderboard import runs, score_arrays
 from leaderboard.models import BaselineEpisode, Bundle, BundlePart
 from rounds.models import Round
-from submissions.models import PlayedEpisode
 
 _PART_BYTES = 256 * 1024
 _ROWS_A_QUERY = 250
@@ -79,45 +78,49 @@ def records(stages: Sequence[Stage]) -> Iterator[Json]:
         played = BaselineEpisode.objects.filter(baseline__round=round, baseline__agent=baseline["agent"])
         yield from _episodes(played.values("task", "index", "score", "actions"))
     yield from _runs(round)
+    left_out = _UNVERIFIABLE if round.scoring.counts_submissions else (*_UNVERIFIABLE, "submissions")
     for row in rows:
-        ranked = {name: value for name, value in row.items() if name not in _UNVERIFIABLE}
+        ranked = {name: value for name, value in row.items() if name not in left_out}
         yield {"type": "row", **ranked, "submitted_at": instant(row["submitted_at"])}
     yield {"type": "end"}
 
 
 def _header(round: Round) -> Json:
-    kit = round.format.kit
+    kit, terms = round.format.kit, round.terms()
     return {
         "type": kit.header_type,
         "format": FORMAT,
-        "format_version": kit.versions[0],
+        "format_version": kit.versions[terms["format_version"] - 1],
         "title": round.title,
         "commitment": round.commitment,
         "key": bytes.fromhex(round.key).hex(),
-        "terms": round.terms(),
+        "terms": terms,
     }
 
 
 def _runs(round: Round) -> Iterator[Json]:
-    fields = ("pk", "team__name", "team__slug", "submitted_at", "score", "superseded", "agent", "agent_name")
-    finished = runs.finished(round).order_by("pk").values_list(*fields)
-    for run in _paged(finished, lambda run: Q(pk__gt=run[0])):
-        pk, name, slug, submitted_at, score, superseded, agent_id, agent = run
+    scoring, finished = round.scoring, runs.finished(round).select_related("team").order_by("pk")
+    for run in _paged(finished, lambda run: Q(pk__gt=run.pk)):
+        scores = {"score": run.score}
+        if scoring.held_out:
+            own = score_arrays.arrange(round, run.episodes.values_list("task", "index", "score"))
+            scores = {"score": scoring.figures(own, published=True)["score"], "live_score": run.score}
         yield {
             "type": "run",
-            "submission": pk,
-            "team": name,
-            "team_slug": slug,
-            "submitted_at": instant(submitted_at),
-            "score": score,
-            "superseded": superseded,
-            **({"agent": agent, "agent_id": agent_id} if round.ranks_agents else {}),
+            "submission": run.pk,
+            "team": run.team.name,
+            "team_slug": run.team.slug,
+            "submitted_at": instant(run.submitted_at),
+            **scores,
+            **({"attempt": run.attempt} if scoring.fresh else {}),
+            "superseded": run.superseded,
+            **({"agent": run.agent_name, "agent_id": run.agent_id} if round.ranks_agents else {}),
         }
-        played = PlayedEpisode.objects.filter(submission=pk)
-        yield from _episodes(played.values("task", "index", "score", "failure", "actions"))
+        played = run.episodes.values("task", "index", "restart", "score", "failure", "actions")
+        yield from _episodes(played, scoring.fresh)
 
 
-def _episodes(played: QuerySet[Any, Any]) -> Iterator[Json]:
+def _episodes(played: QuerySet[Any, Any], fresh: Collection[str] = ()) -> Iterator[Json]:
     def after(last: Json) -> Q:
         return Q(task__gte=last["task"]) & ~Q(task=last["task"], index__lte=last["index"])
 
@@ -126,6 +129,7 @@ def _episodes(played: QuerySet[Any, Any]) -> Iterator[Json]:
             "type": "episode",
             "task": episode["task"],
             "index": episode["index"],
+            **({"restart": episode["restart"]} if episode["task"] in fresh and episode["restart"] else {}),
             "score": episode["score"],
             "failure": episode.get("failure") or None,
             "actions": json.loads(episode["actions"]),

@@ -1,11 +1,12 @@
-"""Two entries of a board, compared case by case."""
+"""Two entries of a board, compared on the episodes that the board counts."""
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 from geoshield import RequestError
 from geoshield.parsing import shown
-from geoshield.scoring.paired_statistics import Scores, difference_interval
+from geoshield.scoring.paired_statistics import Scores
 from geoshield.wire import Json
 from leaderboard import score_arrays
 from leaderboard.boards import Leaderboard
@@ -19,6 +20,7 @@ class Entry:
     name: str
     figures: Json
     scores: Scores
+    submissions: int = 1
 
 
 def choices(leaderboard: Leaderboard) -> list[tuple[str, str]]:
@@ -49,12 +51,14 @@ def find(leaderboard: Leaderboard, key: str) -> Entry:
     round = leaderboard.round
     if key.startswith(BASELINE_PREFIX):
         baseline = leaderboard.finished_baselines().get(agent=key.removeprefix(BASELINE_PREFIX))
-        scores = score_arrays.arrange(round, baseline.episodes.values_list("task", "index", "score"))
-        return Entry(f"{baseline.agent} (baseline)", baseline.figures or {}, scores)
+        figures = next(row for row in leaderboard.baselines if row["agent"] == baseline.agent)
+        return Entry(f"{baseline.agent} (baseline)", figures, score_arrays.of_baseline(round, baseline))
     slug, _, agent = key.partition("/")
     standing = leaderboard.standings().get(team_slug=slug, agent=int(agent) if agent else None)
     [scores] = score_arrays.of_submissions(round, [standing.submission_id])
-    return Entry(_name(standing.team_name, standing.agent_name), standing.figures, scores)
+    return Entry(
+        _name(standing.team_name, standing.agent_name), standing.figures, scores, standing.submissions
+    )
 
 
 def entry_key(team_slug: str, agent_id: int | None) -> str:
@@ -71,18 +75,25 @@ def compare(leaderboard: Leaderboard, first: Entry, second: Entry) -> list[Json]
     A team can shape its own scores so that a paired figure tells of a rival's score on one case. So until
     publication there is a single such figure, the overall interval, and it is coarser.
     """
-    round = leaderboard.round
-    low, high = difference_interval(first.scores, second.scores, score_arrays.shares(round))
+    round, published = leaderboard.round, leaderboard.is_published
+    scoring = round.scoring
+    difference = partial(
+        scoring.difference, [first.scores, second.scores], [first.submissions, second.submissions], published
+    )
+    low, high = difference()
     overall = _line("Overall", first.figures["score"], second.figures["score"])
     tasks = [_line(task, first.figures["tasks"][task], second.figures["tasks"][task]) for task in round.tasks]
-    if not round.published_at:
+    if not published:
         return [
             {**overall, "interval": (math.floor(low * 1000) / 1000, math.ceil(high * 1000) / 1000)},
             *tasks,
         ]
-    overall.update(interval=(low, high), **_tally(first.scores, second.scores))
-    for line, ours, theirs in zip(tasks, first.scores, second.scores, strict=True):
-        line.update(interval=difference_interval(ours[None], theirs[None], [1]), **_tally(ours, theirs))
+    ours, theirs = (scoring.counted(entry.scores, published) for entry in (first, second))
+    # Only a case that both played can be won or lost.
+    paired = scoring.paired
+    overall.update(interval=(low, high), **(_tally(ours[paired], theirs[paired]) if any(paired) else {}))
+    for task, line in enumerate(tasks):
+        line.update(interval=difference(task), **(_tally(ours[task], theirs[task]) if paired[task] else {}))
     return [overall, *tasks]
 
 

@@ -62,6 +62,7 @@ def table(rows: Sequence[Json], tasks: Sequence[str]) -> tuple[list[Json], Scale
     drawn = [
         {
             **row,
+            "move": _move(row),
             "bar": overall.bar(row["score"], row["interval"]),
             "task_bars": [
                 scales[task].bar(row["tasks"][task], row["task_intervals"][task]) for task in tasks
@@ -70,6 +71,12 @@ def table(rows: Sequence[Json], tasks: Sequence[str]) -> tuple[list[Json], Scale
         for row in rows
     ]
     return drawn, overall
+
+
+def _move(row: Json) -> str:
+    """Return how many places a row has risen or fallen from the live board, like +2."""
+    places = row.get("live_rank", 0) and row["live_rank"] - row["rank"]
+    return f"{places:+}".replace("-", "−") if places else ""
 
 
 def chart(records: Sequence[Json], baselines: Sequence[Json], until: datetime) -> Json | None:

@@ -13,6 +13,7 @@ from accounts.models import Team, User
 from geoshield.spreadsheet import as_text
 from leaderboard.boards import Leaderboard
 from leaderboard.models import Board
+from leaderboard.standings import row_of_each_team
 from rounds.models import Admission, RosterEntry, Round
 from submissions.models import Submission
 
@@ -36,10 +37,10 @@ def grades(round: Round) -> list[Grade]:
     Results come from the published board, or from the live one until there is one.
     """
     kind = Board.Kind.PUBLISHED if round.published_at else Board.Kind.LIVE
-    rows = Leaderboard(round, round.boards.filter(kind=kind).first()).standings("-score").defer("figures")
+    rows = Leaderboard(round, round.boards.filter(kind=kind).first()).standings()
     disqualified = set(round.disqualifications.values_list("team", flat=True))
     # A published board keeps the row of a team that was disqualified later, but that earns no mark.
-    best = {row.team_id: row for row in rows if row.team_id not in disqualified}
+    best = {row.team_id: row for row in row_of_each_team(rows) if row.team_id not in disqualified}
     if round.published_at:
         # Nor can it take back a team that was reinstated later.
         reinstated = round.reinstatements.filter(reinstated_at__gt=round.published_at)

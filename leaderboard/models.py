@@ -51,7 +51,9 @@ class Standing(models.Model):
     team_slug = models.TextField()
     score = models.FloatField()
     submitted_at = models.DateTimeField()
-    # As `geoshield.scoring.ranking.figures` returns them.
+    # How many ranked runs the team had begun.
+    submissions = models.PositiveIntegerField(default=1)
+    # As `geoshield.scoring.ranking.figures` returns them, with the `rank_range` where that cannot change.
     figures = models.JSONField()
 
     class Meta:
@@ -102,6 +104,7 @@ class Baseline(LeasedModel):
     # Its place in the queue. A failed try moves it into the future.
     due_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
+    # Of its visible episodes.
     figures = models.JSONField(null=True)
 
     class Meta:

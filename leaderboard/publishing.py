@@ -63,6 +63,11 @@ def consequences(round: Round) -> list[str]:
     return [
         f"Publishing {round.title} cannot be undone. Its board is then fixed, and nothing can be re-run.",
         *(f"{other.title}, the {round.format.name}'s other round, is published with it." for other in others),
+        *(
+            ["The held-out episodes then give the places, so ranks may change."]
+            if round.hides_episodes
+            else []
+        ),
         f"It shows {audience} the board, the round's key{packs}, the replays and the bundle.",
         *(str(trouble) for each in round.linked_rounds for trouble in troubles(each)),
     ]
@@ -102,11 +107,11 @@ class _LastBoard(NamedTuple):
     def stage(self) -> bundling.Stage:
         round = self.board.round
         rows = [row_of(self.board, standing, len(self.rows)) for standing in self.rows]
-        return bundling.Stage(round, rows, baseline_rows(round, round.baselines.all()))
+        return bundling.Stage(round, rows, baseline_rows(round, round.baselines.all(), published=True))
 
 
 def _last_board(round: Round) -> _LastBoard:
-    board, rows = Board(round=round, kind=Board.Kind.PUBLISHED), standings.from_scratch(round)
+    board, rows = Board(round=round, kind=Board.Kind.PUBLISHED), standings.to_publish(round)
     analysis.fill_in(board, rows)
     return _LastBoard(board, rows)
 

@@ -72,9 +72,9 @@ def _qualified(round: Round) -> set[int]:
 def _ranked_teams(qualifier: Round, round: Round) -> list[int] | None:
     """Return the qualifier's teams in order.
 
-    That is None while the order may still change, or while places would give away a hidden board.
+    That is None while the order may still change, or while places would give away hidden results.
     """
-    if is_withheld(qualifier):
+    if is_withheld(qualifier) or qualifier.hides_episodes:
         return None
     if qualifier.closes is None and round.state != Round.State.UPCOMING:
         by_the_opening = runs.counting(qualifier).filter(submitted_at__lte=round.opens)
@@ -86,5 +86,4 @@ def _ranked_teams(qualifier: Round, round: Round) -> list[int] | None:
     else:
         return None
     rows = Standing.objects.filter(board__round=qualifier, board__kind=kind)
-    # A team with several rows stands where its best does.
-    return list(dict.fromkeys(rows.order_by("rank").values_list("team", flat=True)))
+    return [row.team_id for row in standings.row_of_each_team(rows)]

@@ -11,7 +11,7 @@ from leaderboard import qualifying, standings
 from leaderboard.models import Reinstatement
 from rounds.models import Admission, Disqualification, Round
 from submissions.models import Submission
-from submissions.signals import result_restored, submissions_finished
+from submissions.signals import result_restored, run_abandoned, submissions_finished
 
 
 @receiver(submissions_finished)
@@ -24,6 +24,13 @@ def rank_submissions(submissions: Sequence[Submission], **_: Any) -> None:
         if any(submission.rerun_of_id for submission in own):
             # The run that it replaces may stand in the chart without being its team's best.
             standings.note_change(standings.lock(round))
+
+
+@receiver(run_abandoned)
+def count_abandoned_run(submission: Submission, **_: Any) -> None:
+    assert submission.round
+    if submission.round.format.has_quota:
+        standings.update_team(submission.round, submission.team_id)
 
 
 @receiver(result_restored)

@@ -1,21 +1,16 @@
-"""Runs' episode scores as arrays. They never leave the server before publication."""
+"""Runs' episode scores as arrays, held-out ones included. `Scoring.counted` gives a board's part of them."""
 
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from geoshield.scoring.paired_statistics import Scores
-from geoshield.scoring.statistics import weight_shares
-from leaderboard.models import ScoreSheet
+from leaderboard.models import Baseline, ScoreSheet
 from rounds.models import Round
 from submissions.models import PlayedEpisode
 
 _DOUBLE = np.dtype("<f8")
 _SCORES_A_QUERY = 2000
-
-
-def shares(round: Round) -> list[float]:
-    return list(weight_shares(round.tasks, round.weights).values())
 
 
 def arrange(round: Round, episodes: Iterable[tuple[str, int, float]]) -> Scores:
@@ -32,6 +27,10 @@ def of_submissions(round: Round, ids: Sequence[int]) -> list[Scores]:
     for start in range(0, len(missing), step):
         kept.update(_write_sheets(round, missing[start : start + step]))
     return [np.frombuffer(kept[pk].scores, _DOUBLE).reshape(len(round.tasks), -1) for pk in ids]
+
+
+def of_baseline(round: Round, baseline: Baseline) -> Scores:
+    return arrange(round, baseline.episodes.values_list("task", "index", "score"))
 
 
 def _write_sheets(round: Round, ids: Sequence[int]) -> dict[int, ScoreSheet]:

@@ -13,6 +13,11 @@ def _interval(**options: Any) -> serializers.ListField:
 
 class _FiguresSerializer(serializers.Serializer[Any]):
     score = serializers.FloatField(help_text="The weighted mean of the tasks' means.")
+    live_score = serializers.FloatField(
+        required=False,
+        help_text="On a published board with a holdout: the visible score that picked the run. "
+        "The other figures are then of the held-out episodes.",
+    )
     interval = _interval(help_text="The score's 95% interval.")
     tasks = serializers.DictField(child=serializers.FloatField(), help_text="Task name to mean score.")
     task_intervals = serializers.DictField(child=_interval())
@@ -38,6 +43,8 @@ class StandingSerializer(_FiguresSerializer):
     )
     blue_interval = _interval(required=False)
     red_interval = _interval(required=False)
+    live_rank = serializers.IntegerField(required=False, help_text="The rank by `live_score`.")
+    submissions = serializers.IntegerField(help_text="How many ranked runs the team began.")
     submission = serializers.IntegerField()
     submitted_at = serializers.DateTimeField()
 
@@ -72,7 +79,9 @@ class LeaderboardSerializer(serializers.Serializer[Any]):
     state = serializers.CharField(help_text=f"One of {', '.join(Round.State.values)}.")
     view = serializers.CharField(help_text="Which board this is: live, frozen, published or hidden.")
     as_of = serializers.DateTimeField(allow_null=True, help_text="The instant that a snapshot shows.")
-    provisional = serializers.BooleanField(help_text="False only for a published final.")
+    provisional = serializers.BooleanField(
+        help_text="False for a published board on which neither memory nor resubmitting can have paid."
+    )
     tasks = serializers.ListField(child=serializers.CharField())
     weights = serializers.DictField(child=serializers.FloatField())
     rank_by = serializers.CharField(help_text="Whether a row is a `team` or an `agent`.")

@@ -17,6 +17,10 @@ def to_csv(leaderboard: Leaderboard, sort: str) -> str:
     rows = leaderboard.rows(leaderboard.standings(sort))
     optional = [name for name in _OPTIONAL_COLUMNS if any(name in row for row in rows)]
     own = leaderboard.round.format.columns
+    later = [
+        "submissions",
+        *(name for name in ("live_score", "live_rank") if any(name in row for row in rows)),
+    ]
     output = io.StringIO()
     writer = csv.writer(output)
     writer.writerow(
@@ -27,11 +31,13 @@ def to_csv(leaderboard: Leaderboard, sort: str) -> str:
             *("team_slug", "submission", "submitted_at"),
             *optional,
             *(name for column in own for name in (column, f"{column}_low", f"{column}_high")),
+            *later,
         ]
     )
     for row in rows:
         figures = (figure for column in own for figure in (row[column], *row[f"{column}_interval"]))
-        writer.writerow([*_cells(row), *(as_text(row.get(name, "")) for name in optional), *figures])
+        texts = (as_text(row.get(name, "")) for name in optional)
+        writer.writerow([*_cells(row), *texts, *figures, *(row[name] for name in later)])
     return output.getvalue()
 
 

@@ -1,19 +1,20 @@
 """Updates the live board as runs finish, and takes snapshots of it."""
 
 import bisect
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from itertools import groupby
 
 from django.db import transaction
-from django.db.models import Case, F, When
+from django.db.models import Case, F, QuerySet, When
 from django.utils import timezone
 
 from accounts.models import Team
 from accounts.rosters import hold_team
 from geoshield.scoring import ranking
+from geoshield.scoring.boards import Entry
 from geoshield.scoring.statistics import Summary
-from leaderboard import runs
+from leaderboard import runs, score_arrays
 from leaderboard.models import Board, Standing
 from rounds.models import Round
 from submissions.models import Submission
@@ -40,14 +41,18 @@ def update_teams(round: Round, teams: Collection[int]) -> None:
     counting = runs.as_runs(runs.counting(round).filter(team__in=teams), round.ranks_agents)
     best = {run.submission: run for run in ranking.best_runs(counting)}
     own = board.standings.filter(team__in=teams)
-    shown = {pk: (team, agent) for pk, team, agent in own.values_list("submission", "team", "agent")}
-    gone, new = shown.keys() - best.keys(), best.keys() - shown.keys()
+    begun = round.format.runs_begun(teams)
+    rows = list(own.values_list("submission", "team", "agent", "submissions"))
+    shown = {pk: (team, agent) for pk, team, agent, _ in rows}
+    # A row's intervals allow for its team's number of runs, so any run's end can outdate it.
+    kept = {pk for pk, team, _, submissions in rows if pk in best and submissions == begun.get(team, 1)}
+    gone, new = shown.keys() - kept, best.keys() - kept
     if not (gone or new):
         return
     own.filter(submission__in=gone).delete()
     ranks = _make_room(board, [run for pk, run in best.items() if pk in new])
     submissions = Submission.objects.select_related("team").filter(pk__in=new)
-    _add_rows(board, [_standing(round, submission, ranks[submission.pk]) for submission in submissions])
+    _add_rows(board, [_standing(round, each, ranks[each.pk], begun) for each in submissions])
     entries = {shown[pk] for pk in gone} | {(best[pk].team, best[pk].agent) for pk in new}
     note_change(board, rows=len(entries))
 
@@ -124,12 +129,32 @@ def from_scratch(round: Round, as_of: datetime | None = None) -> list[Standing]:
         return round.format.standings()
     best = ranking.best_runs(runs.as_runs(runs.counting(round, as_of), round.ranks_agents))
     submissions = Submission.objects.select_related("team").in_bulk([run.submission for run in best])
-    return [_standing(round, submissions[run.submission], rank) for rank, run in enumerate(best, start=1)]
+    begun = round.format.runs_begun(as_of=as_of)
+    return [
+        _standing(round, submissions[run.submission], rank, begun) for rank, run in enumerate(best, start=1)
+    ]
 
 
-def _standing(round: Round, submission: Submission, rank: int) -> Standing:
+def to_publish(round: Round) -> list[Standing]:
+    """Compute the published board's rows, unsaved and in order. Here alone do held-out episodes count."""
+    live = from_scratch(round)
+    if round.format.ranks_jointly:
+        return live
+    scores = score_arrays.of_submissions(round, [row.submission_id for row in live])
+    entries = [
+        Entry(ranking.Run(row.submission_id, row.team_id, row.score, row.submitted_at), own, row.submissions)
+        for row, own in zip(live, scores, strict=True)
+    ]
+    for position, figures in round.scoring.published_board(entries):
+        row = live[position]
+        row.rank, row.score, row.figures = figures.pop("rank"), figures["score"], figures
+    return sorted(live, key=lambda row: row.rank)
+
+
+def _standing(round: Round, submission: Submission, rank: int, begun: Mapping[int, int]) -> Standing:
     assert submission.task_summaries is not None and submission.score is not None
     summaries = {task: Summary(**submission.task_summaries[task]) for task in round.tasks}
+    submissions = begun.get(submission.team_id, 1)
     return Standing(
         team=submission.team,
         submission=submission,
@@ -142,8 +167,21 @@ def _standing(round: Round, submission: Submission, rank: int) -> Standing:
         team_slug=submission.team.slug,
         score=submission.score,
         submitted_at=submission.submitted_at,
-        figures=ranking.figures(summaries, round.weights),
+        submissions=submissions,
+        figures=ranking.figures(summaries, round.weights, submissions),
     )
+
+
+def row_of_each_team(rows: QuerySet[Standing]) -> list[Standing]:
+    """Return the one row that gives each team of a board its place or its mark, first place first.
+
+    Of a team's several agents, the best live score picks the row. If the best held-out score did, entering
+    one program under many names would buy many draws.
+    """
+    picked: dict[int, Standing] = {}
+    for row in sorted(rows, key=lambda row: row.figures.get("live_rank", row.rank)):
+        picked.setdefault(row.team_id, row)
+    return sorted(picked.values(), key=lambda row: row.rank)
 
 
 def save_snapshot(board: Board, standings: list[Standing]) -> Board:

@@ -168,6 +168,8 @@ def _table(request: HttpRequest, leaderboard: Leaderboard, sort: str, places: An
     context = {
         "round": round,
         "rows": rows,
+        "counts_runs": round.format.has_quota,
+        "shows_live": leaderboard.is_published and round.scoring.held_out > 0,
         "scale": scale,
         "score_column": _column("score", sort),
         "tasks": [{**task, **_column(task["name"], sort)} for task in columns],
@@ -218,4 +220,6 @@ def _chart(leaderboard: Leaderboard, records: list[Json]) -> Json | None:
     if round.format.runs_at_close or board is None:
         return None
     ends: list[datetime | None] = [timezone.now(), round.closes, board.as_of]
-    return drawing.chart(records, leaderboard.baselines, until=min(filter(None, ends)))
+    # The records are live scores, also once the held-out ones are out.
+    levels = [{**row, "score": row.get("live_score", row["score"])} for row in leaderboard.baselines]
+    return drawing.chart(records, levels, until=min(filter(None, ends)))

@@ -151,7 +151,7 @@ def _state_change(round: Round, old_state: str, after: _State) -> Iterator[str]:
         yield f"Its secret cases go out now, to {_count(len(nominated), 'nominated agent')}."
         if missing := {team for pk, team in after.teams["places"] if pk == round.pk} - nominated:
             yield f"These finalists have not nominated, and miss the final: {_names(missing)}."
-    elif not new.deadline_is_locked:
+    elif not (new.deadline_is_locked or round.hides_episodes):
         for later in (each for each in after.rounds.values() if each.qualify_from_id == round.pk):
             yield (
                 f"Its deadline locks as soon as it gives places in {later.title}, "

@@ -239,7 +239,7 @@ class Rerun(_SubmissionAct):
             )
         if run.round:
             sentences += run.round.format.warnings("rerun", run.team)
-        if run.in_final and run.cases_sent:
+        if run.in_final and run.cases_sent and run.round and run.round.cases_played != "fresh":
             sentences.append(
                 "The team's server has seen these cases before, which other finalists' have not."
             )

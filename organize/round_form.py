@@ -15,6 +15,7 @@ from django.utils import timezone
 
 from geoshield.errors import FieldError, RequestError
 from geoshield.registry import all_task_names
+from geoshield.scoring.boards import MAX_HOLDOUT
 from organize.forms import RuledAct
 from organize.task_advice import advice_for
 from rounds import values
@@ -65,6 +66,23 @@ class SaveRound(RuledAct):
     )
     episodes_per_task = typed_field(
         "number", "Episodes a task", "More give narrower intervals.", required=True
+    )
+    cases = forms.ChoiceField(
+        required=False,
+        choices=[
+            ("", "Fresh where memory pays"),
+            ("fresh", "Fresh: each run has its own"),
+            ("fixed", "Fixed: the same for all runs"),
+        ],
+        help_text="An agent sees every case that it plays, and can keep it. A pack is always fixed.",
+    )
+    holdout = typed_field(
+        "number",
+        "Holdout",
+        "The share of episodes hidden until you publish. Empty is 0.5 in an open round that closes, else 0.",
+        step="any",
+        min=0,
+        max=MAX_HOLDOUT,
     )
     reply_seconds = typed_field("number", "Seconds for a reply", required=True, step="any")
     start_window_minutes = typed_field(
@@ -229,6 +247,12 @@ class SaveRound(RuledAct):
 
     def _as_shown(self) -> dict[str, Any]:
         shown = {**self.stored, "seen": _fingerprint(self.stored)}
+        if "holdout" in self.locked:
+            # What the round opened with, which today's defaults may not give.
+            played = self.subject.cases_played
+            shown.update(
+                holdout=self.subject.scoring.holdout, cases=shown["cases"] if played == "mixed" else played
+            )
         for name in self.instants:
             if instant := self.stored.get(name):
                 shown[name] = self._on_the_clock(instant).isoformat()

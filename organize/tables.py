@@ -28,7 +28,17 @@ from rounds.models import (
 )
 from submissions.models import Agent, Duelist, PlayedEpisode, QuotaGrant, Submission
 
-_LAST_COLUMNS = ("packs", "qualify_from", "state", "published_at", "commitment", "key", "campaigns_from")
+_LAST_COLUMNS = (
+    "packs",
+    "qualify_from",
+    "state",
+    "published_at",
+    "commitment",
+    "key",
+    "campaigns_from",
+    "cases",
+    "holdout",
+)
 _ROUND_COLUMNS = [
     *(field.name for field in fields(Definition) if field.name not in _LAST_COLUMNS),
     *_LAST_COLUMNS,
@@ -73,6 +83,14 @@ def _rounds() -> Iterator[Json]:
         }
 
 
+def _without_held_out(episodes: QuerySet[Any], round_lookup: str) -> QuerySet[Any]:
+    """Leave out the episodes that are hidden until publication, from organizers too."""
+    for round in Round.objects.filter(published_at=None):
+        if round.hides_episodes:
+            episodes = episodes.exclude(**{round_lookup: round}, index__gte=round.scoring.visible)
+    return episodes
+
+
 def tables() -> list[Table]:
     return [
         _table("teams", Team.including_trials.all(), "slug name created_at"),
@@ -103,13 +121,13 @@ def tables() -> list[Table]:
             Submission.objects.all(),
             "id round__slug team__slug agent url submitted_by__email status submitted_at started_at "
             "finished_at rerun_of superseded episodes_total episodes_done episodes_failed score "
-            "task_summaries failure agent_name method link episodes_invalid trial_of__slug",
+            "task_summaries failure agent_name method link episodes_invalid trial_of__slug attempt",
         ),
         _table(
             "standings",
             Standing.objects.all(),
             "board__round__slug board__kind rank team__slug team_name submission score submitted_at figures "
-            "agent agent_name method link",
+            "agent agent_name method link submissions",
         ),
         _table("baselines", Baseline.objects.all(), "id round__slug agent finished_at figures"),
         Table(
@@ -119,13 +137,13 @@ def tables() -> list[Table]:
         ),
         _table(
             "episodes",
-            PlayedEpisode.objects.all(),
-            "submission task index score failure actions",
+            _without_held_out(PlayedEpisode.objects.all(), "submission__round"),
+            "submission task index score failure actions restart",
             as_csv=False,
         ),
         _table(
             "baseline_episodes",
-            BaselineEpisode.objects.all(),
+            _without_held_out(BaselineEpisode.objects.all(), "baseline__round"),
             "baseline task index score actions",
             as_csv=False,
         ),

@@ -9,10 +9,12 @@ from django.views.decorators.http import require_safe
 from accounts.access import organizer_required
 from geoshield.errors import RequestError
 from geoshield.registry import all_task_names
-from rounds.advice import advice
+from rounds.advice import advice_on_draft
 from rounds.definition import read_definition
+from rounds.models import Round
 
 _ANY_ROUND = {"slug": "any", "title": "Any", "kind": "open", "opens": "2000-01-01T00:00:00Z"}
+_ANY_CLOSE = "2001-01-01T00:00:00Z"
 
 
 def advice_for(typed: Mapping[str, Any]) -> list[str]:
@@ -20,12 +22,17 @@ def advice_for(typed: Mapping[str, Any]) -> list[str]:
     tasks = [task for task in all_task_names() if typed.get(f"tasks:{task}")]
     weights = {task: typed[f"weights:{task}"] for task in tasks if typed.get(f"weights:{task}")}
     given = {"tasks": tasks, "weights": weights, "episodes_per_task": typed.get("episodes_per_task", "")}
+    given.update(
+        {key: typed[key] for key in ("kind", "cases", "holdout") if typed.get(key) not in ("", None)}
+    )
+    if typed.get("closes") or given.get("kind") == "final":
+        given["closes"] = _ANY_CLOSE
     try:
-        round = read_definition({**_ANY_ROUND, **given})
+        definition = read_definition({**_ANY_ROUND, **given})
     except RequestError as error:
         return [f"{error}."]
-    packed = [task for task in tasks if typed.get(f"packs:{task}")]
-    return advice(round.tasks, round.weights, round.episodes_per_task, packed)
+    draft = Round(**{key: getattr(definition, key) for key in (*_ANY_ROUND, *given)})
+    return advice_on_draft(draft, packed=[task for task in tasks if typed.get(f"packs:{task}")])
 
 
 @organizer_required

@@ -1,9 +1,11 @@
 """Tells organizers whether a round's tasks and episodes can separate teams."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 
+from geoshield.engine import Task
 from geoshield.registry import all_task_names, default_task_names, get_task
-from geoshield.scoring.power import UNMEASURED_DEVIATION, detectable_lead
+from geoshield.scoring.boards import Scoring
+from geoshield.scoring.power import assumed_deviation, detectable_lead, stated_deviation
 from rounds.models import Round
 
 CHALLENGE = ("watch/1", "watch/2", "watch/3", "crisis/3", "crisis/4")
@@ -22,31 +24,53 @@ def solved_tasks() -> set[str]:
 def advice_on(round: Round) -> list[str]:
     if len(round.linked_rounds) > 1:
         return []
-    packed = [part.task for part in round.pack_parts.all()]
-    return advice(round.tasks, round.weights, round.episodes_per_task, packed)
+    terms = round.terms()
+    return advice(round, Scoring.from_terms(terms), packed=terms["packs"])
 
 
-def advice(
-    tasks: Sequence[str], weights: Mapping[str, float], episodes_per_task: int, packed: Collection[str]
-) -> list[str]:
-    """Return sentences on the lead that can be detected, and on tasks that are already solved.
+def advice_on_draft(round: Round, packed: Collection[str]) -> list[str]:
+    """Return the advice for a round that has not been saved, and so has no terms."""
+    fresh, holdout = round.format.fresh_tasks(packed), round.format.holdout
+    scoring = Scoring(round.tasks, round.weights, round.episodes_per_task, fresh, holdout, True)
+    return advice(round, scoring, packed)
+
+
+def advice(round: Round, scoring: Scoring, packed: Collection[str]) -> list[str]:
+    """Return sentences on the lead that can be detected, and on what else could decide the ranks.
 
     A task in `packed` plays private cases, which the built-in agents were not written for.
     """
-    described = {name: get_task(name)[1] for name in tasks}
-    unmeasured = [name for name, task in described.items() if task.paired_deviation is None]
-    deviations = {
-        name: UNMEASURED_DEVIATION if task.paired_deviation is None else task.paired_deviation
-        for name, task in described.items()
-    }
-    lead = detectable_lead(deviations, weights, episodes_per_task)
+    tasks = {name: get_task(name)[1] for name in round.tasks}
+    paired = dict(zip(tasks, scoring.paired, strict=True))
+    deviations = {name: assumed_deviation(task, paired[name]) for name, task in tasks.items()}
+    lead = detectable_lead(deviations, round.weights, scoring.held_out or scoring.episodes_per_task)
     sentences = [
         "These episodes are too few to tell any two teams apart."
         if lead is None
         else f"This round can detect a lead of {lead:.3f} between two teams, four times in five."
     ]
-    if unmeasured:
+    if unmeasured := [name for name, task in tasks.items() if stated_deviation(task, paired[name]) is None]:
         sentences.append(f"The noise of {', '.join(unmeasured)} is not known, and is taken to be high.")
-    if solved := [name for name, task in described.items() if task.solved and name not in packed]:
+    if scoring.held_out:
+        sentences.append(
+            f"Of each task's {scoring.episodes_per_task:,} episodes, {scoring.held_out:,} are hidden until "
+            "you publish, and they alone decide the places."
+        )
+    elif round.format.has_quota:
+        remedy = "" if round.closes else " A round that has a closing time when it opens gets one."
+        sentences.append(f"It has no holdout, so a team that submits often can win by luck.{remedy}")
+    if scoring.fresh:
+        sentences.append(f"Each run gets cases of its own on {', '.join(scoring.fresh)}.")
+    if gains := [
+        _memory_gain(name, task) for name, task in tasks.items() if paired[name] and not task.safe_to_repeat
+    ]:
+        who = "that remembers them" if round.format.has_quota else "that is told them by a second account"
+        sentences.append(f"Where all runs play the same cases, an agent {who} gains {', '.join(gains)}.")
+    if solved := [name for name, task in tasks.items() if task.solved and name not in packed]:
         sentences.append(f"A built-in agent already solves {', '.join(solved)}, so good teams will tie.")
     return sentences
+
+
+def _memory_gain(name: str, task: Task) -> str:
+    amount = "an unmeasured amount" if task.memory_gain is None else f"about {task.memory_gain:.2f}"
+    return f"{amount} on {name}"

@@ -23,6 +23,16 @@ class RoundSerializer(serializers.Serializer[Round]):
     tasks = serializers.ListField(child=serializers.CharField())
     weights = serializers.SerializerMethodField(help_text="Every task's weight in the overall score.")
     episodes_per_task = serializers.IntegerField()
+    cases = serializers.CharField(
+        source="cases_played",
+        help_text="`fixed` if all runs play the same cases, `fresh` if each has its own, or else `mixed`.",
+    )
+    fresh_tasks = serializers.ListField(
+        source="scoring.fresh", child=serializers.CharField(), help_text="The tasks that have fresh cases."
+    )
+    holdout = serializers.FloatField(
+        source="scoring.holdout", help_text="The share of each task's episodes hidden until publication."
+    )
     submissions_per_day = serializers.IntegerField()
     submissions_total = serializers.IntegerField(allow_null=True)
     reply_seconds = serializers.FloatField()

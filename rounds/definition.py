@@ -11,6 +11,7 @@ from typing import Any
 from geoshield.errors import FieldError, RequestError
 from geoshield.parsing import shown, whole_number
 from geoshield.runner import DEFAULT_REPLY_SECONDS
+from geoshield.scoring.boards import MAX_HOLDOUT
 from rounds import values
 from rounds.formats import format_for
 
@@ -41,6 +42,10 @@ class Definition:
     weights: dict[str, float] = field(default_factory=dict)
     """Without the tasks that weigh 1."""
     packs: dict[str, str] | list[str] = field(default_factory=dict)
+    cases: str = ""
+    """`fixed` or `fresh`. Empty leaves it to each task: see `Format.fresh_tasks`."""
+    holdout: float | None = None
+    """None leaves it to the round's format: see `Format.holdout`."""
     rank_by: str = "team"
     qualify_from: str | None = None
     qualify_top: int | None = None
@@ -66,6 +71,8 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "submissions_total": values.count_up_to(1_000_000),
     "reply_seconds": lambda value: values.number(value, 0.01, 3600),
     "start_window_minutes": values.count_up_to(MAX_START_WINDOW_MINUTES, least=0),
+    "cases": values.either("fixed", "fresh"),
+    "holdout": values.share_up_to(MAX_HOLDOUT),
     "rank_by": values.either("team", "agent"),
     "qualify_from": values.slug,
     "qualify_top": values.count_up_to(1_000_000),

@@ -55,6 +55,8 @@ def save_round(definition: Definition, actor: User | None, *, must_be_new: bool 
             raise FieldError("slug", f"there is already a round {definition.slug}")
         if definition.visibility is None:
             definition = replace(definition, visibility=(round or Round()).visibility)
+        if round and round.state != Round.State.UPCOMING:
+            definition = _as_opened(definition, round)
         with blame("packs"):
             parts = choose_parts(definition)
         wanted = _wanted(definition, parts)
@@ -131,6 +133,15 @@ def editing() -> Iterator[None]:
             with connection.cursor() as cursor:
                 cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_EDITING_LOCK])
         yield
+
+
+def _as_opened(definition: Definition, round: Round) -> Definition:
+    """Take it as no change if `cases` or `holdout` is left out, or says what the open round plays anyway."""
+    return replace(
+        definition,
+        cases=round.cases if definition.cases in ("", round.cases_played) else definition.cases,
+        holdout=round.holdout if definition.holdout in (None, round.scoring.holdout) else definition.holdout,
+    )
 
 
 def _wanted(definition: Definition, parts: list[PackPart]) -> dict[str, Any]:

@@ -18,6 +18,8 @@ _FIXED_AT_OPENING = (
     "episodes_per_task",
     "reply_seconds",
     "packs",
+    "cases",
+    "holdout",
     "rank_by",
     "qualify_from",
     "qualify_top",

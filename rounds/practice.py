@@ -47,6 +47,7 @@ def _plugin_definition(slug: str, engine: Engine) -> Definition:
         opens=earliest.replace(microsecond=0) - timedelta(seconds=1),
         tasks=[task_name(engine, task) for task in engine.tasks],
         episodes_per_task=20,
+        cases="fixed",
     )
 
 
@@ -59,4 +60,5 @@ def _definition() -> Definition:
         opens=timezone.now().replace(microsecond=0),
         tasks=default_task_names(),
         episodes_per_task=20,
+        cases="fixed",
     )

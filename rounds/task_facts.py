@@ -1,7 +1,7 @@
 """What a round remembers of its tasks, for the day when their environment is no longer installed."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from geoshield.agents.loading import BUILT_IN, agent_names
 from geoshield.registry import engine_id_of, find_source, get_task, is_available
@@ -18,6 +18,8 @@ class TaskFacts(TypedDict):
     """The built-in agents that can play it."""
     package: Package | None
     """None for an environment that comes with GeoShield."""
+    safe_to_repeat: NotRequired[bool]
+    """Absent in what releases before fresh cases stored."""
 
 
 def describe_tasks(tasks: Sequence[str], earlier: Mapping[str, TaskFacts]) -> dict[str, TaskFacts]:
@@ -48,4 +50,6 @@ def _installed(name: str) -> TaskFacts | None:
     engine, task = get_task(name)
     source = find_source(engine.id)
     package = None if source.built_in else Package(name=source.package, version=source.package_version)
-    return TaskFacts(title=task.name, agents=agent_names(engine), package=package)
+    return TaskFacts(
+        title=task.name, agents=agent_names(engine), package=package, safe_to_repeat=task.safe_to_repeat
+    )

@@ -80,6 +80,16 @@ def number(value: Any, low: float, high: float) -> float:
     raise RequestError(f"must be a number from {low:g} to {high:,.0f}, not {shown(value)}")
 
 
+def share_up_to(limit: float) -> Callable[[Any], float]:
+    def read(value: Any) -> float:
+        try:
+            return number(value, 0, limit)
+        except RequestError:
+            raise RequestError(f"must be a share from 0 to {limit:g}, like 0.5, not {shown(value)}") from None
+
+    return read
+
+
 def key(value: Any) -> str:
     digits = label(value)
     if digits is None or not _KEY.fullmatch(digits):

@@ -5,3 +5,6 @@ submissions_finished = Signal()
 
 result_restored = Signal()
 """Sent with `submission`, inside the transaction in which it takes its re-run's place again."""
+
+run_abandoned = Signal()
+"""Sent with a ranked `submission` that was sent a case, in the transaction that fails or cancels it."""

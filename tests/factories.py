@@ -32,7 +32,7 @@ def make_team(name=None, captain=None):
 
 
 def make_round(slug=None, **fields):
-    """Open since an hour ago, with two episodes of triage/1. A final closes in an hour."""
+    """Open since an hour ago, with two episodes of triage/1, both visible. A final closes in an hour."""
     slug = slug or f"round-{next(_numbers)}"
     now = timezone.now()
     defaults = {
@@ -41,6 +41,7 @@ def make_round(slug=None, **fields):
         "closes": now + timedelta(hours=1) if fields.get("kind") == "final" else None,
         "tasks": ["triage/1"],
         "episodes_per_task": 2,
+        "holdout": 0,
     }
     return Round.objects.create(slug=slug, **{**defaults, **fields})
 

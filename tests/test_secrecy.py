@@ -7,23 +7,28 @@ from urllib.parse import urlsplit
 
 import pytest
 import time_machine
+from django.core import mail
+from django.db import transaction
 from django.urls import resolve
 
 from accounts.invitations import code_of, invite
 from geoshield import wire
 from geoshield.registry import get_engine
 from geoshield.triage import generate_procedural_case
-from leaderboard import baselines
+from leaderboard import baselines, cache, qualifying
 from leaderboard.publishing import publish
 from rounds.log import record
-from rounds.models import PackPart
+from rounds.models import Entrant, PackPart
 from rounds.packs import save_pack
 from submissions.agents.registration import register_agent
 from submissions.intake.interventions import cancel_for_organizer
 from submissions.models import PlayedEpisode
+from submissions.runs import endings
+from submissions.runs.mail import send_due
 from tests import route_walk
 from tests.factories import api_client, make_round, make_team, make_user
-from tests.leaderboard.playing import ago, finish, start, store
+from tests.leaderboard.playing import ago, change, finish, start, store
+from tests.submissions.rows import fresh
 
 # Besides the routes as the walk finds them: unknown addresses, and those that show more with a query.
 QUERIES = [
@@ -223,3 +228,94 @@ def test_each_secret_reaches_exactly_those_who_may_know_it(world, clock):
     for round in (world.open, world.final):
         publish(round, world.organizer)
     world.check(2)
+
+
+class HeldOut:
+    """A round with a holdout, shown with different outcomes of the held-out episodes alone."""
+
+    VISIBLE = 5
+
+    def __init__(self):
+        self.teams = make_team("Owner"), make_team("Rival")
+        self.teams[0].members.update(mail_on_completion=True)
+        self.organizer = make_user(is_staff=True)
+        self.round = make_round("held", episodes_per_task=10, holdout=0.5, tasks=["triage/1", "triage/2"])
+        make_round("next", kind="final", qualify_from=self.round, qualify_top=1)
+        users = {"owner": self.teams[0].captain, "rival": self.teams[1].captain, "organizer": self.organizer}
+        self.clients = {name: World.signed_in(user) for name, user in users.items()}
+        self.runs = [
+            start(self.round, team, status="running", cases_sent=True, episodes_total=20)
+            for team in (*self.teams, *self.teams[:1] * 3)
+        ]
+        ids = [run.pk for run in self.runs[2:]]
+        values = {int: ids, str: ["none"], "slug": ["held", "next"], "team": ["owner"], "env": ["triage"]}
+        values.update(task_id=[1], index=[9], map=[0], app_label=["rounds"], format=["csv"])
+        self.paths = [
+            path
+            for method, path in route_walk.requests(values)
+            if method == "GET" and not route_walk.is_episode_api(path) and re.search(self.ABOUT_RESULTS, path)
+        ]
+        self.paths += [f"/rounds/held/compare?second={other}" for other in ("rival", "baseline:rules")]
+
+    # All but the routes that differ from one request to the next, or that hold nothing from the database.
+    ABOUT_RESULTS = (
+        r"^/(?!admin|accounts/(?!data)|metrics|manual|docs|kit|.*openapi|.*password-links|.*\.xlsx)"
+    )
+
+    def play(self, held_out):
+        """Three runs finish, one is cancelled and one goes on. `held_out` makes their held-out episodes."""
+        for number, run in enumerate(map(fresh, self.runs)):
+            episodes = [
+                PlayedEpisode(submission=run, task=task, index=index, actions="[]", **fields)
+                for task, index in self.round.plan().slots()
+                for fields in [{"score": (number + index) / 10} if index < self.VISIBLE else held_out(number)]
+            ]
+            episodes[0].failure, episodes[1].invalid_action = "timeout", "not understood"
+            PlayedEpisode.objects.bulk_create(episodes)
+            run.episodes_done = len(episodes)
+            run.episodes_failed = sum(bool(each.failure) for each in episodes)
+            run.episodes_invalid = sum(bool(each.invalid_action) for each in episodes)
+            run.save()
+            if number < 3:
+                endings.finish(run)
+        endings.cancel(self.runs[3])
+
+    def shown(self, held_out):
+        """Return what each viewer gets from each route, and the mail. Nothing of it is kept."""
+        with transaction.atomic():
+            cache.clear()
+            mail.outbox.clear()
+            self.play(held_out)
+            send_due()
+            found = {("owner", "mail"): [message.body for message in mail.outbox]}
+            assert len(mail.outbox) == 2
+            for viewer, client in self.clients.items():
+                for path in self.paths:
+                    reply = route_walk.ask(client, "GET", path, {})
+                    # Tokens, nonces and keys of forms are new each time.
+                    found[viewer, path] = re.sub(r"(?<![\w.])[\w+/=-]{20,}", "", reply)
+            endings.cancel(self.runs[4])
+            change(fresh(self.round), closes=ago(seconds=0))
+            qualifying.update_all()
+            found["owner", "places"] = list(Entrant.objects.values_list("team"))
+            transaction.set_rollback(True)
+        return found
+
+
+@pytest.mark.exhaustive
+def test_nothing_shown_before_publication_depends_on_a_held_out_episode(db, clock):
+    world = HeldOut()
+    baselines.play_all(world.round)
+
+    def differences(first, second):
+        return sorted(key for key in first if first[key] != second[key])
+
+    before = world.shown(lambda run: {"score": run / 4})
+    assert "0.400" in before["owner", "/rounds/held"]
+    world.round.baselines.get(agent="rules").episodes.filter(index__gte=world.VISIBLE).update(score=0.123)
+    assert differences(before, world.shown(lambda run: {"score": 1 - run / 4})) == []
+
+    # Organizers are told of all lost episodes, since they decide on re-runs.
+    del world.clients["organizer"]
+    lost = world.shown(lambda run: {"score": 0, "failure": "unreadable", "invalid_action": "nonsense"})
+    assert differences(lost, before) == []

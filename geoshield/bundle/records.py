@@ -18,6 +18,7 @@ from pydantic import (
 
 from geoshield.errors import RequestError
 from geoshield.parsing import shown
+from geoshield.scoring.boards import MAX_HOLDOUT
 from geoshield.wire import Json
 
 FORMAT = "geoshield-bundle"
@@ -56,6 +57,7 @@ class Terms(Strict):
 
     model_config = ConfigDict(extra="allow")
 
+    format_version: int = Field(ge=1, le=2)
     slug: str = Field(pattern=r"^[-\w]+$")
     tasks: list[str] = Field(min_length=1)
     engines: dict[str, str]
@@ -64,6 +66,8 @@ class Terms(Strict):
     packs: dict[str, str]
     rank_by: Literal["team", "agent"] = "team"
     packages: dict[str, Package] = {}
+    fresh: list[str] = []
+    holdout: float = Field(default=0, ge=0, le=MAX_HOLDOUT)
 
 
 class Header(Strict):
@@ -88,8 +92,21 @@ class Disqualified(Strict):
     team_slug: str
 
 
+class Team(Strict):
+    """A team that has a run. Only a round whose terms are of version 2 has these."""
+
+    type: Literal["team"]
+    team_slug: str
+    team_id: int = Field(ge=1)
+    """Its number on the site, which goes into the seeds of fresh cases."""
+    submissions: int = Field(ge=1, le=10**9)
+    """How many ranked runs it began, including those that did not finish and so are not here."""
+
+
 class _Figures(Strict):
     score: _Score
+    live_score: _Score | None = None
+    """In a round with a holdout, where all other figures are of the held-out episodes."""
     interval: list[float]
     tasks: dict[str, float]
     task_intervals: dict[str, list[float]]
@@ -111,6 +128,10 @@ class Run(Strict):
     team_slug: str
     submitted_at: Instant
     score: _Score
+    live_score: _Score | None = None
+    """In a round with a holdout, where `score` is of the held-out episodes."""
+    attempt: int | None = Field(default=None, ge=1)
+    """Its number among its team's runs, in a round with fresh cases."""
     superseded: bool
     agent: str | None = None
     agent_id: int | None = None
@@ -121,6 +142,8 @@ class Episode(Strict):
     type: Literal["episode"]
     task: str
     index: int
+    restart: int = Field(default=0, ge=0)
+    """On a fresh task, how often the run had been interrupted before, which gives it another case."""
     score: _Score
     failure: str | None
     """Why the agent's endpoint lost the episode, if it did."""
@@ -131,6 +154,8 @@ class Row(_Figures):
     type: Literal["row"]
     rank: int
     rank_range: list[int]
+    live_rank: int | None = None
+    submissions: int | None = None
     team: str
     team_slug: str
     submission: int
@@ -143,7 +168,7 @@ class End(Strict):
     type: Literal["end"]
 
 
-Record = Header | PackCase | Disqualified | Baseline | Run | Episode | Row | End
+Record = Header | PackCase | Disqualified | Team | Baseline | Run | Episode | Row | End
 
 
 def one_of(types: Any) -> TypeAdapter[Any]:

@@ -58,7 +58,7 @@ class Replay:
         if not math.isnan(own[episode.index]):
             raise RequestError("the run already has this episode")
         own[episode.index] = episode.score
-        return self.plan.case(episode.task, episode.index)
+        return self.plan.case(episode.task, episode.index, episode.restart)
 
     def whole_scores(self) -> dict[str, dict[int, float]]:
         """Return the scores by task and index. Raises `RequestError` if an episode is missing."""

@@ -20,6 +20,8 @@ def check_commitment(header: Header, terms: Json) -> None:
 def check_terms(terms: Terms) -> None:
     if sorted(terms.tasks) != sorted(terms.weights) or not any(terms.weights.values()):
         raise RequestError("the terms must give each task one weight, and not all of them zero")
+    if not set(terms.fresh) <= set(terms.tasks) - terms.packs.keys():
+        raise RequestError("only a task of the round that plays no pack can have fresh cases")
     for task in terms.tasks:
         if get_task(task)[0].id != terms.engines.get(task):
             raise RequestError(

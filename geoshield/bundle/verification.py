@@ -31,7 +31,7 @@ class Report:
     rows: list[Json] = field(default_factory=list)
     """The board as rebuilt."""
     counts: Counter[str] = field(default_factory=Counter)
-    """Lines by type, with `lost` episodes, `superseded` runs and what the format counts."""
+    """Lines by type, with `lost` and `restarted` episodes, `superseded` runs and what the format counts."""
     differences: list[str] = field(default_factory=list)
     stopped_early: bool = False
 
@@ -166,6 +166,7 @@ class _Check:
             raise RequestError("this episode belongs to no run")
         findings = self.findings
         findings.report.counts["lost"] += bool(episode.failure)
+        findings.report.counts["restarted"] += bool(episode.restart)
         subject = f"{self.replay}, episode {episode.index} of {shown(episode.task)}"
         with findings.at(line, subject):
             # Its score may be checked later, in another process.

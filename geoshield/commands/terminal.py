@@ -53,6 +53,8 @@ def print_submission(submission: Json) -> None:
     if submission["score"] is not None:
         tasks = ", ".join(f"{task} {mean:.3f}" for task, mean in submission["tasks"].items())
         lines.append(f"Score {submission['score']:.4f} ({tasks})")
+    if (held_out := submission.get("held_out_score")) is not None:
+        lines.append(f"Held-out score {held_out:.4f}")
     lines += _problems(submission)
     lines += filter(None, [submission["error"], submission["page_url"]])
     for line in lines:
@@ -89,17 +91,22 @@ def print_board(board: Json) -> None:
     tasks = list(entries[0][2]["tasks"]) if entries else []
     if entries and "blue" in entries[0][2]:
         tasks = ["blue", "red"]
+    if entries and "live_score" in entries[0][2]:
+        tasks = ["live_score", *tasks]
     rows = (
         [
             rank,
             name,
             _number(row["score"], 4),
             "–".join(_number(end, 3) for end in row["interval"]),
+            row.get("submissions", ""),
             *(_number({**row, **row["tasks"]}[task], 3) for task in tasks),
         ]
         for rank, name, row in entries
     )
-    print_table(["Rank", "Team", "Score", "95% interval", *tasks], rows, "Nothing is on this board yet.")
+    print_table(
+        ["Rank", "Team", "Score", "95% interval", "Runs", *tasks], rows, "Nothing is on this board yet."
+    )
 
 
 def entry_name(row: Json) -> str:

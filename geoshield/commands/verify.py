@@ -67,6 +67,8 @@ def _print_board(report: Report) -> None:
     click.echo()
     for row in report.rows[:_SHOWN_ROWS]:
         columns = "".join(f"{name} {row[name]:.4f}  " for name in report.stages[0].columns)
+        if row.get("live_rank"):
+            columns += f"live {row['live_score']:.4f}  "
         click.echo(f"{row['rank']:>4}  {row['score']:.4f}  {columns}{_printable(entry_name(row))}")
     if len(report.rows) > _SHOWN_ROWS:
         click.echo(f"      and {len(report.rows) - _SHOWN_ROWS:,} more")
@@ -84,6 +86,7 @@ def _print_verdict(report: Report) -> None:
         f"{_count(counts[name], noun)} {what}"
         for name, noun, what in [
             ("lost", "episode", "lost by an endpoint"),
+            ("restarted", "fresh episode", "played after an interruption"),
             *((name, *words) for name, words in report.stages[0].unprovable.items()),
             ("superseded", "submission", "replaced by a re-run"),
             ("disqualified", "team", "disqualified"),

@@ -33,7 +33,7 @@ class Format(ABC):
 
     header_type: ClassVar[str]
     versions: ClassVar[tuple[int, ...]]
-    """The versions of the bundle that it reads."""
+    """The bundle's version for terms of version 1, 2 and so on."""
     record_types: ClassVar[TypeAdapter[Any]]
     set_up_order: ClassVar[Mapping[str, int]]
     """The types of its set-up records. None may follow a type that has a higher number."""

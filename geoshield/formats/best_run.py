@@ -1,8 +1,7 @@
 """The format of open rounds and finals: every run is scored alone, and each team's best run is ranked."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,39 +10,47 @@ from geoshield.errors import RequestError
 from geoshield.formats.base import FatalError, Format, Player, RunScores
 from geoshield.parsing import shown
 from geoshield.registry import get_task
-from geoshield.scoring import paired_statistics, ranking
+from geoshield.scoring import ranking
+from geoshield.scoring.boards import Entry, Scoring
 from geoshield.scoring.commitment import pack_digest
-from geoshield.scoring.plan import Plan
-from geoshield.scoring.statistics import weight_shares
+from geoshield.scoring.paired_statistics import Scores
+from geoshield.scoring.plan import Plan, RunPlan
 from geoshield.wire import Json
 
 _FACTS = {"team", "team_slug", "submission", "submitted_at", "agent", "agent_id"}
-
-
-class _Best(NamedTuple):
-    run: ranking.Run
-    row: Json
-    scores: paired_statistics.Scores
+# A row may state these only in a round that has them.
+_ABSENT = dict.fromkeys(("live_score", "live_rank", "submissions"))
 
 
 class BestRun(Format):
     header_type = "round"
-    versions = (1,)
+    versions = (1, 3)
     record_types = records.one_of(records.Record)
-    set_up_order = {"case": 1, "disqualified": 2}
+    set_up_order = {"case": 1, "disqualified": 2, "team": 3}
 
     def __init__(self, header: records.Header) -> None:
         super().__init__(header)
+        self._scoring = Scoring.from_terms(header.terms.model_dump())
+        self._teams: dict[str, records.Team] = {}
+        self._team_ids: set[int] = set()
+        self._attempts: set[tuple[int, int]] = set()
+        self._standing_runs: Counter[str] = Counter()
         self._packs: dict[str, list[Json]] = defaultdict(list)
         self._disqualified: set[str] = set()
         # Only the best run so far of each row is kept, so memory does not grow with the number of runs.
-        self._best: dict[object, _Best] = {}
+        self._best: dict[object, tuple[Entry, Json]] = {}
 
-    def set_up(self, record: records.PackCase | records.Disqualified) -> None:
-        if isinstance(record, records.PackCase):
-            self._packs[record.task].append(record.case)
-        else:
-            self._disqualified.add(record.team_slug)
+    def set_up(self, record: records.PackCase | records.Disqualified | records.Team) -> None:
+        match record:
+            case records.PackCase():
+                self._packs[record.task].append(record.case)
+            case records.Disqualified():
+                self._disqualified.add(record.team_slug)
+            case records.Team():
+                if record.team_slug in self._teams or record.team_id in self._team_ids:
+                    raise FatalError("each team has one line, and a number of its own")
+                self._teams[record.team_slug] = record
+                self._team_ids.add(record.team_id)
 
     @cached_property
     def plan(self) -> Plan:
@@ -52,7 +59,7 @@ class BestRun(Format):
             packs = {task: self._checked_pack(task) for task in sorted({*terms.packs, *self._packs})}
         except RequestError as error:
             raise FatalError(str(error)) from None
-        return Plan(bytes.fromhex(self.header.key), terms.tasks, terms.episodes_per_task, packs)
+        return Plan(bytes.fromhex(self.header.key), terms.tasks, terms.episodes_per_task, packs, terms.fresh)
 
     def _checked_pack(self, task: str) -> list[Json]:
         terms, cases = self.header.terms, self._packs[task]
@@ -62,30 +69,50 @@ class BestRun(Format):
             raise RequestError(f"the pack of {shown(task)} above has too few cases for the round")
         return [get_task(task)[0].check_case(case) for case in cases]
 
-    def plan_of(self, player: Player) -> Plan:
-        return self.plan
+    def plan_of(self, player: Player) -> RunPlan:
+        if isinstance(player, records.Baseline) or not self._scoring.fresh:
+            return self.plan
+        if player.attempt is None:
+            raise FatalError("the round has fresh cases, so a run must say which attempt it is")
+        attempt = self._team_of(player).team_id, player.attempt
+        if attempt in self._attempts:
+            raise FatalError(f"{shown(player.team)} was sent the cases of its attempt {player.attempt} twice")
+        self._attempts.add(attempt)
+        return self.plan.of_run(*attempt)
+
+    def _team_of(self, run: records.Run) -> records.Team:
+        if run.team_slug not in self._teams:
+            raise FatalError(f"the team {shown(run.team)} has no line above")
+        return self._teams[run.team_slug]
 
     def figures(self, scores: RunScores) -> Json:
-        by_task = {task: list(own.values()) for task, own in scores.items()}
-        return ranking.figures(ranking.summarize_tasks(by_task), self.header.terms.weights)
+        return {"live_score": None, **self._scoring.figures(_as_array(scores), published=True)}
 
     def enter(self, run: records.Run, scores: RunScores) -> None:
         if (run.agent_id is None) != (self.header.terms.rank_by == "team"):
             raise RequestError("a run names its agent if, and only if, the round ranks agents")
         if run.superseded or run.team_slug in self._disqualified:
             return
-        figures = self.figures(scores)
-        new = ranking.Run(run.submission, run.team_slug, figures["score"], run.submitted_at, run.agent_id)
+        array, facts = _as_array(scores), run.model_dump(include=_FACTS)
+        if self._scoring.counts_submissions:
+            facts["submissions"] = self._team_of(run).submissions
+            self._standing_runs[run.team_slug] += 1
+            if self._standing_runs[run.team_slug] > facts["submissions"]:
+                raise RequestError(
+                    f"its team is said to have begun only {facts['submissions']} of these runs"
+                )
+        live_score = self._scoring.figures(array, published=False)["score"]
+        new = ranking.Run(run.submission, run.team_slug, live_score, run.submitted_at, run.agent_id)
         held = self._best.get(new.entry)
-        if held is None or ranking.order(new) < ranking.order(held.run):
-            array = np.array([list(own.values()) for own in scores.values()])
-            self._best[new.entry] = _Best(new, {**run.model_dump(include=_FACTS), **figures}, array)
+        if held is None or ranking.order(new) < ranking.order(held[0].run):
+            self._best[new.entry] = Entry(new, array, facts.get("submissions", 1)), facts
 
     def board(self) -> list[Json]:
-        ranked = sorted(self._best.values(), key=lambda best: ranking.order(best.run))
-        shares = weight_shares(self.plan.tasks, self.header.terms.weights)
-        ranges = paired_statistics.rank_ranges([best.scores for best in ranked], list(shares.values()))
-        return [
-            {"rank": rank, "rank_range": list(places), **best.row}
-            for rank, (best, places) in enumerate(zip(ranked, ranges, strict=True), start=1)
-        ]
+        self.plan  # noqa: B018 (a round with no runs must have its packs checked too)
+        live = sorted(self._best.values(), key=lambda best: ranking.order(best[0].run))
+        rows = self._scoring.published_board([entry for entry, _ in live])
+        return [{**_ABSENT, **live[position][1], **row} for position, row in rows]
+
+
+def _as_array(scores: RunScores) -> Scores:
+    return np.array([list(own.values()) for own in scores.values()])

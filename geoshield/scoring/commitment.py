@@ -12,8 +12,6 @@ from typing import Any
 from geoshield.registry import engine_id_of
 from geoshield.wire import Json
 
-FORMAT_VERSION = 1
-
 
 def round_terms(
     *,
@@ -28,14 +26,21 @@ def round_terms(
     qualify_top: int | None,
     packages: Mapping[str, object] | None = None,
     rank_by: str = "team",
+    fresh: Sequence[str] = (),
+    holdout: float = 0,
 ) -> Json:
     """What a round commits to, in one spelling.
 
     `packs` maps a task to its `pack_digest`, and `packages` a plug-in's engine id to its package's `name`
-    and `version`.
+    and `version`. `fresh` has the tasks on which each run plays cases of its own.
+
+    A key that came after version 1 is left out where it changes nothing, so that a round which uses no later
+    feature has the commitment and the bundle that any release would give it.
     """
+    since_version_2 = {"fresh": list(fresh), "holdout": float(holdout)}
+    since_version_2 = {name: value for name, value in since_version_2.items() if value}
     return {
-        "format_version": FORMAT_VERSION,
+        "format_version": 2 if since_version_2 else 1,
         "slug": slug,
         "kind": kind,
         "tasks": list(tasks),
@@ -48,6 +53,7 @@ def round_terms(
         "qualify_top": qualify_top,
         **({"packages": dict(packages)} if packages else {}),
         **({"rank_by": rank_by} if rank_by != "team" else {}),
+        **since_version_2,
     }
 
 

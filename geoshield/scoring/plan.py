@@ -1,7 +1,7 @@
 """Which cases a round plays. Workers and `geoshield verify` derive them here, from the round's key."""
 
 import hmac
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
@@ -21,17 +21,26 @@ class RunPlan(Protocol):
     def indexes(self) -> Sequence[int]:
         """The episodes that it plays of each task, in rising order."""
 
-    def case(self, task: str, index: int) -> Case: ...
+    def case(self, task: str, index: int, restart: int = 0) -> Case:
+        """Return an episode's case. `restart` is how often the run had been interrupted before it."""
 
 
 @dataclass(frozen=True)
 class Plan:
+    """A round's cases. On a fresh task these are the baselines', which no team is sent: see `of_run`."""
+
     key: bytes = field(repr=False)
     tasks: Sequence[str]
     """Names like `triage/1`, which pin their engine's version."""
     episodes_per_task: int
     packs: Mapping[str, Sequence[Json]] = field(default_factory=dict, repr=False)
     """For a task that plays a pack, the pack's cases of that task."""
+    fresh: Collection[str] = ()
+    """The tasks on which each run plays cases of its own."""
+
+    def of_run(self, team: int, attempt: int) -> "RunPlan":
+        """Return the plan of a team's first, second or later run in the round."""
+        return _OwnPlan(self, f"team/{team}/attempt/{attempt}")
 
     def __len__(self) -> int:
         return len(self.tasks) * self.episodes_per_task
@@ -44,10 +53,13 @@ class Plan:
         """Return every episode of a run, as its task and index."""
         return ((task, index) for task in self.tasks for index in self.indexes)
 
-    def case(self, task: str, index: int) -> Case:
+    def case(self, task: str, index: int, restart: int = 0) -> Case:
+        return self.seeded(task, f"{index}", self._drawn[task][index] if task in self.packs else None)
+
+    def seeded(self, task: str, name: str, content: Json | None = None) -> Case:
+        """Return the case whose seed follows from the key, the task and this name."""
         # The generator is open, so a seed must be too long to search for.
-        seed = int.from_bytes(self._digest(f"seed/{task}/{index}"))
-        content = self._drawn[task][index] if task in self.packs else None
+        seed = int.from_bytes(self._digest(f"seed/{task}/{name}"))
         return Case(get_task(task)[1].task_id, seed, split="eval", content=content)
 
     @cached_property
@@ -60,3 +72,23 @@ class Plan:
 
     def _digest(self, message: str) -> bytes:
         return hmac.digest(self.key, message.encode(), "sha256")
+
+
+@dataclass(frozen=True)
+class _OwnPlan:
+    round: Plan
+    run: str
+
+    @property
+    def tasks(self) -> Sequence[str]:
+        return self.round.tasks
+
+    @property
+    def indexes(self) -> range:
+        return self.round.indexes
+
+    def case(self, task: str, index: int, restart: int = 0) -> Case:
+        if task not in self.round.fresh:
+            return self.round.case(task, index)
+        # An interrupted run begins its unfinished episodes again, and its agent has seen how those went.
+        return self.round.seeded(task, f"{self.run}/restart/{restart}/{index}")

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, ClassVar
 
+from django.db.models import Count, Q
+from django.db.models.functions import Coalesce
+
 from geoshield.formats import base as kit
 from geoshield.formats.best_run import BestRun
+from geoshield.scoring.boards import held_out_count
 from geoshield.scoring.plan import RunPlan
 from geoshield.wire import Json
 
@@ -110,6 +114,40 @@ class Format:
         """The size of a new submission, or 0 if the format sets that later."""
         return len(self.round.tasks) * self.round.episodes_per_task
 
+    # Choosing cases. These give an upcoming round its terms; for what a round plays, ask `round.scoring`.
+
+    def fresh_tasks(self, packed: Collection[str]) -> list[str]:
+        """Return the tasks on which each run is to play cases of its own.
+
+        By default those are the tasks on which an agent gains by remembering a case. A task in `packed`
+        never is one, since a pack is finite.
+        """
+        round, facts = self.round, self.round.task_facts
+        if round.cases == "fixed" or (not round.cases and self.fixed_by_default):
+            return []
+        generated = [task for task in round.tasks if task not in packed]
+        return [task for task in generated if round.cases or not facts[task].get("safe_to_repeat")]
+
+    @property
+    def fixed_by_default(self) -> bool:
+        """Whether all tasks get fixed cases unless the organizer asks for fresh ones."""
+        return False
+
+    @classmethod
+    def could_take(cls, round: Round) -> bool:
+        """Whether the round may yet become a stage of this format, which would need its cases fixed."""
+        return False
+
+    @property
+    def default_holdout(self) -> float:
+        return 0
+
+    @property
+    def holdout(self) -> float:
+        """The share of episodes that is to be held out; 0 where that would not come to one a task."""
+        share = self.default_holdout if self.round.holdout is None else self.round.holdout
+        return share if held_out_count(share, self.round.episodes_per_task) else 0
+
     # Running
 
     sends_cases_once: ClassVar[bool] = False
@@ -137,7 +175,7 @@ class Format:
 
     def plan_of(self, run: Submission) -> RunPlan:
         """Return the episodes that this run plays. Using the plan makes no queries."""
-        return self.round.plan()
+        return self.round.plan().of_run(run.team_id, run.attempt)
 
     def name_case(self, index: int) -> str:
         return f"case {index}"
@@ -150,9 +188,28 @@ class Format:
     seals_scores: ClassVar[bool] = False
     """Whether all scores are hidden until publication. Such a round has no public board to freeze."""
     ranks_jointly: ClassVar[bool] = False
-    """Whether each row depends on all teams' runs. If so, the format has the next three methods."""
+    """Whether each row depends on all teams' runs. That needs `standings`, `compare` and `team_page`."""
     columns: ClassVar[Mapping[str, str]] = {}
     """The title of each of the kit's `columns`, which the board shows in place of the tasks."""
+
+    def runs_begun(
+        self, teams: Collection[int] | None = None, as_of: datetime | None = None
+    ) -> dict[int, int]:
+        """Return how many ranked runs each team has begun, by team. One that is absent has had its one run.
+
+        A run counts once it has ended in any way, if it was sent a case. Its re-runs count as the same run.
+        """
+        if not self.has_quota:
+            return {}
+        runs = self.round.submissions.filter(Q(cases_sent=True) | Q(status="finished"))
+        runs = runs.filter(finished_at__lte=as_of) if as_of else runs.exclude(finished_at=None)
+        if teams is not None:
+            runs = runs.filter(team__in=teams)
+        return dict(
+            runs.order_by()
+            .values_list("team")
+            .annotate(begun=Count(Coalesce("rerun_of", "pk"), distinct=True))
+        )
 
     def standings(self) -> list[Standing]:
         """Compute all rows, unsaved and in order. Their figures include the `rank_range`."""
@@ -182,6 +239,11 @@ class Format:
             yield from ({"type": "case", "task": task, "case": case} for case in cases)
         for ruling in self.round.disqualifications.select_related("team").order_by("pk"):
             yield {"type": "disqualified", "team": ruling.team.name, "team_slug": ruling.team.slug}
+        if self.round.scoring.counts_submissions:
+            begun = self.runs_begun()
+            teams = self.round.submissions.filter(status="finished").values_list("team", "team__slug")
+            for pk, slug in teams.order_by("team").distinct():
+                yield {"type": "team", "team_slug": slug, "team_id": pk, "submissions": begun.get(pk, 1)}
 
     # Pages
 

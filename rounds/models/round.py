@@ -15,6 +15,7 @@ from django.utils.safestring import SafeString
 from accounts.models import User
 from geoshield import wire
 from geoshield.registry import engine_id_of
+from geoshield.scoring.boards import Scoring
 from geoshield.scoring.commitment import commit, round_terms
 from geoshield.scoring.plan import Plan
 from geoshield.wire import Json
@@ -68,6 +69,10 @@ class Round(models.Model):
         TEAM = "team"
         AGENT = "agent"
 
+    class Cases(models.TextChoices):
+        FIXED = "fixed"
+        FRESH = "fresh"
+
     class State(models.TextChoices):
         UPCOMING = "upcoming"
         OPEN = "open"
@@ -95,6 +100,9 @@ class Round(models.Model):
     submissions_total = models.PositiveIntegerField(null=True, blank=True)
     reply_seconds = models.FloatField(default=30)
     start_window_minutes = models.PositiveIntegerField(default=0)
+    # As the organizer gave these two, if at all. What the round plays is in its terms: see `scoring`.
+    cases = models.CharField(max_length=10, choices=Cases, blank=True)
+    holdout = models.FloatField(null=True, blank=True)
     rank_by = models.CharField(max_length=10, choices=RankBy, default=RankBy.TEAM)
     qualify_from = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="+")
     qualify_top = models.PositiveIntegerField(null=True, blank=True)
@@ -175,6 +183,31 @@ class Round(models.Model):
         """Each task as it was when the round opened. Older rounds stored none, and ask the registry."""
         return self.stored_tasks or describe_tasks(self.tasks, {})
 
+    @property
+    def scoring(self) -> Scoring:
+        """The fresh tasks and the holdout that the round's terms give it, and what follows from them."""
+        return Scoring.from_terms(self.terms())
+
+    @property
+    def cases_played(self) -> str:
+        """`fixed`, `fresh`, or `mixed` where only some of its tasks have fresh cases."""
+        fresh = self.scoring.fresh
+        return "fresh" if len(fresh) == len(self.tasks) else "mixed" if fresh else "fixed"
+
+    @property
+    def hides_episodes(self) -> bool:
+        """Whether it has held-out episodes of which nothing may be shown yet."""
+        return not self.published_at and self.scoring.held_out > 0
+
+    @property
+    def is_conclusive(self) -> bool:
+        """Whether neither remembering cases nor submitting often can lift a team on the published board."""
+        scoring, facts = self.scoring, self.task_facts
+        memory_pays = any(
+            not facts[task].get("safe_to_repeat") for task in self.tasks if task not in scoring.fresh
+        )
+        return self.format.sends_cases_once or (scoring.held_out > 0 and not memory_pays)
+
     def terms(self) -> Json:
         """Return what the commitment covers besides the key."""
         if self.stored_terms and self.state != self.State.UPCOMING:
@@ -183,6 +216,7 @@ class Round(models.Model):
 
     def current_terms(self) -> Json:
         """The terms that the round's fields give in this release, which are stored until it opens."""
+        packs = {part.task: part.digest for part in self.pack_parts.all()}
         terms = round_terms(
             slug=self.slug,
             kind=str(self.kind),
@@ -190,10 +224,12 @@ class Round(models.Model):
             weights=self.weights,
             episodes_per_task=self.episodes_per_task,
             reply_seconds=self.reply_seconds,
-            packs={part.task: part.digest for part in self.pack_parts.all()},
+            packs=packs,
             qualify_from=self.qualify_from.slug if self.qualify_from else None,
             qualify_top=self.qualify_top,
             rank_by=str(self.rank_by),
+            fresh=self.format.fresh_tasks(packed=packs),
+            holdout=self.format.holdout,
             packages={
                 engine_id_of(task): facts["package"]
                 for task, facts in self.task_facts.items()
@@ -203,8 +239,9 @@ class Round(models.Model):
         return {**terms, **self.format.own_terms}
 
     def plan(self) -> Plan:
-        """Return the plan of the round's cases. It may read the round's packs, so keep the result.
+        """Return the plan of the round's cases. A submission's own is `format.plan_of` it.
 
+        It may read the round's packs, so keep the result.
         Those who hold it at the same time share one copy, since all of a final's runs start together.
         """
         # The commitment covers all that a plan is made of.
@@ -214,7 +251,9 @@ class Round(models.Model):
             if plan is None:
                 stored = PackPart.objects.filter(rounds=self).values_list("task", "cases")
                 packs = {task: wire.loads(cases) for task, cases in stored}
-                plan = Plan(bytes.fromhex(self.key), self.tasks, self.episodes_per_task, packs)
+                plan = Plan(
+                    bytes.fromhex(self.key), self.tasks, self.episodes_per_task, packs, self.scoring.fresh
+                )
                 _plans_in_use[commitment] = plan
         return plan
 

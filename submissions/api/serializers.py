@@ -165,7 +165,10 @@ class SubmissionSerializer(serializers.Serializer[Any]):
     queue_position = serializers.IntegerField(allow_null=True)
     episodes_done = serializers.IntegerField(source="submission.episodes_done")
     episodes_total = serializers.IntegerField(source="submission.episodes_total")
-    episodes_failed = serializers.IntegerField(source="submission.episodes_failed")
+    episodes_failed = serializers.IntegerField(
+        help_text="Until a round with a holdout is published, this, `episodes_invalid` and `failures` count "
+        "only visible episodes, and only once the run has ended."
+    )
     episodes_invalid = serializers.IntegerField(
         allow_null=True, help_text="Episodes with an action that was not understood. Null in a sealed final."
     )
@@ -175,7 +178,12 @@ class SubmissionSerializer(serializers.Serializer[Any]):
         help_text="What was wrong with one. Only in a check, and once the round is published.",
     )
     seconds_left = serializers.IntegerField(allow_null=True)
-    score = serializers.FloatField(allow_null=True)
+    score = serializers.FloatField(
+        allow_null=True, help_text="Like `tasks`, it leaves out held-out episodes."
+    )
+    held_out_score = serializers.FloatField(
+        allow_null=True, help_text="Once a round with a holdout is published."
+    )
     tasks = serializers.DictField(child=serializers.FloatField(), allow_null=True)
     error = serializers.CharField(allow_null=True)
     failures = FailureGroupSerializer(many=True, allow_null=True)
@@ -209,4 +217,4 @@ class PlayedEpisodeSerializer(serializers.Serializer[Any]):
     replay_url = SiteUrlField(required=False, source="get_absolute_url")
 
     def get_failure(self, episode: PlayedEpisode | dict[str, str]) -> str | None:
-        return (episode.get("failure") if isinstance(episode, dict) else episode.failure) or None
+        return (episode["shown_failure"] if isinstance(episode, dict) else episode.failure) or None

@@ -107,6 +107,11 @@ class Submission(LeasedModel):
     # A nomination that was cancelled because its team lost the right to run. It returns if the right does.
     suspended = models.BooleanField(default=False)
 
+    # Its number among its team's submissions to the round, from which its fresh cases follow. A check has 0.
+    attempt = models.PositiveIntegerField(default=0, editable=False)
+    # How often a worker has begun to send it cases. That is once, unless it was interrupted.
+    starts = models.PositiveIntegerField(default=0, editable=False)
+
     # The agent as it was submitted. The token stays with the URL that it was given for.
     agent_name = models.CharField(max_length=60, blank=True)
     method = models.CharField(max_length=MAX_METHOD_CHARS, blank=True)
@@ -149,6 +154,7 @@ class Submission(LeasedModel):
     episodes_invalid = models.PositiveIntegerField(null=True, default=0)
     # A saved `geoshield.protocol.latency.Latency`.
     latency = models.JSONField(null=True)
+    # The live score. It and the summaries leave out held-out episodes, which the counts above include.
     score = models.FloatField(null=True)
     # Task name to the fields of a `geoshield.scoring.statistics.Summary`.
     task_summaries = models.JSONField(null=True)
@@ -169,6 +175,9 @@ class Submission(LeasedModel):
             models.UniqueConstraint(
                 fields=["team", "idempotency_key"], condition=~Q(idempotency_key=""), name="one_use_a_key"
             ),
+            models.UniqueConstraint(
+                fields=["round", "team", "attempt"], condition=~Q(attempt=0), name="one_use_an_attempt"
+            ),
         ]
         indexes = [
             models.Index(fields=["status", "queued_at"], name="submission_queue"),
@@ -180,6 +189,13 @@ class Submission(LeasedModel):
 
     def __str__(self) -> str:
         return f"submission {self.pk}"
+
+    def save(self, **options: Any) -> None:  # type: ignore[override]
+        """Give a new ranked submission the next attempt, whatever became of the earlier ones."""
+        if self._state.adding and self.round_id and not self.attempt:
+            earlier = Submission.objects.filter(round=self.round_id, team=self.team_id)
+            self.attempt = earlier.aggregate(last=models.Max("attempt", default=0))["last"] + 1
+        super().save(**options)
 
     def get_absolute_url(self) -> str:
         return reverse("submission", args=[self.pk])
@@ -239,6 +255,8 @@ class PlayedEpisode(models.Model):
     submission = models.ForeignKey(Submission, models.CASCADE, related_name="episodes", db_index=False)
     task = models.CharField(max_length=40)
     index = models.PositiveIntegerField()
+    # How often the run had been interrupted before this. On a fresh task it decides the case too.
+    restart = models.PositiveIntegerField(default=0)
     # A JSON array as text: PostgreSQL's JSON type refuses NUL, and changes numbers and the order of keys.
     actions = models.TextField()
     score = models.FloatField()

@@ -16,7 +16,7 @@ class _PublicSeeds:
     tasks: Sequence[str]
     indexes: Sequence[int]
 
-    def case(self, task: str, index: int) -> Case:
+    def case(self, task: str, index: int, restart: int = 0) -> Case:
         return check_case(task, index)
 
 

@@ -11,12 +11,12 @@ from django.utils import timezone
 
 from accounts.rosters import hold_team
 from geoshield.protocol.causes import EndpointError
-from geoshield.scoring.statistics import Summary, overall_score, summarize
+from geoshield.scoring.statistics import overall_score, summarize
 from submissions.models import PlayedEpisode, Submission
 from submissions.refusals import RefusalError
 from submissions.runs.bulk import update_each
 from submissions.runs.roster_locks import update_roster_lock
-from submissions.signals import submissions_finished
+from submissions.signals import run_abandoned, submissions_finished
 
 _SET_BY_FINISHING = ("score", "task_summaries", "status", "error", "finished_at", "mail_due_at")
 
@@ -32,11 +32,11 @@ def finish_many(submissions: Sequence[Submission]) -> None:
     """Do `finish` for submissions of different teams, in as many queries as for one."""
     scores: dict[tuple[int, str], list[float]] = defaultdict(list)
     for task in {task for submission in submissions for task in submission.tasks}:
-        episodes = PlayedEpisode.objects.filter(submission__in=submissions, task=task)
+        episodes = PlayedEpisode.objects.filter(submission__in=submissions, task=task).order_by("index")
         for pk, score in episodes.values_list("submission", "score"):
             scores[pk, task].append(score)
     for submission in submissions:
-        _score(submission, {task: summarize(scores[submission.pk, task]) for task in submission.tasks})
+        _score(submission, {task: scores[submission.pk, task] for task in submission.tasks})
         _set_ending(submission, Submission.Status.FINISHED, "", refund=False)
     changes = {each.pk: {name: getattr(each, name) for name in _SET_BY_FINISHING} for each in submissions}
     update_each(Submission.objects.all(), changes)
@@ -49,10 +49,13 @@ def finish_many(submissions: Sequence[Submission]) -> None:
         submissions_finished.send(Submission, submissions=ranked)
 
 
-def _score(submission: Submission, summaries: dict[str, Summary]) -> None:
-    stored = sum(summary.count for summary in summaries.values())
+def _score(submission: Submission, scores: dict[str, list[float]]) -> None:
+    """Set the live score from each task's scores, which are in the order of their indexes."""
+    stored = sum(map(len, scores.values()))
     if stored != submission.episodes_total:
         raise RuntimeError(f"{submission} has {stored} of its {submission.episodes_total} episodes")
+    held_out = submission.round.scoring.held_out if submission.round else 0
+    summaries = {task: summarize(own[: len(own) - held_out]) for task, own in scores.items()}
     means = {task: summary.mean for task, summary in summaries.items()}
     submission.score = overall_score(means, submission.weights)
     submission.task_summaries = {task: asdict(summary) for task, summary in summaries.items()}
@@ -95,6 +98,8 @@ def _end(submission: Submission, status: Submission.Status, error: str, refund: 
     _set_ending(submission, status, error, refund)
     submission.save()
     _after_ending(submission)
+    if submission.round_id and submission.cases_sent:
+        run_abandoned.send(Submission, submission=submission)
 
 
 def _set_ending(submission: Submission, status: Submission.Status, error: str, refund: bool) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Case, QuerySet, Value, When
 
 from geoshield.registry import get_task
 from geoshield.runner import trajectory
@@ -25,11 +25,10 @@ def disclosed(submission: Submission) -> QuerySet[PlayedEpisode, Any]:
     report = Report(submission)
     if report.episodes_open:
         return worst_first(submission)
-    if report.sealed:
-        return submission.episodes.values("task").order_by("task")
-    return submission.episodes.values("task", "failure").order_by("task", "failure")
+    told = Case(When(index__lt=report.shown_below, then="failure"), default=Value(""))
+    return submission.episodes.values("task", shown_failure=told).order_by("task", "shown_failure")
 
 
 def replay_of(episode: PlayedEpisode) -> Json:
-    case = plan_of(episode.submission).case(episode.task, episode.index)
+    case = plan_of(episode.submission).case(episode.task, episode.index, episode.restart)
     return trajectory(get_task(episode.task)[0], case, episode.action_list)

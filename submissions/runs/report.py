@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from django.db.models import Count, Min
+from django.db.models import Count, Min, QuerySet
 from django.utils import timezone
 
 from geoshield.protocol.causes import Cause
 from geoshield.protocol.latency import Latency
+from geoshield.scoring.statistics import mean, overall_score
 from submissions.models import PlayedEpisode, Submission
 from submissions.runs import queue
+
+_ANY_INDEX = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,46 @@ class Report:
         """Whether single episodes may be seen. Until then, even two running means would reveal one."""
         self.sealed = bool(round and round.format.seals_scores) and not (self.episodes_open or for_organizer)
         """Whether all results wait for publication. Organizers need them before, to decide on re-runs."""
+        self.holds_out = bool(round and round.hides_episodes) and not for_organizer
+        """Whether its counts leave out held-out episodes. Organizers see all losses, but no such score."""
+
+    @cached_property
+    def shown_below(self) -> int:
+        """The index below which it may be told whether episodes were lost or had an invalid action.
+
+        With a holdout that is none while the run goes on: an agent that watched a count after each episode
+        would learn which are held out, and could cancel the runs in which those went badly.
+        """
+        round = self.submission.round
+        if self.sealed or (self.holds_out and self.submission.unfinished):
+            return 0
+        return round.scoring.visible if round and self.holds_out else _ANY_INDEX
+
+    @property
+    def _shown(self) -> QuerySet[PlayedEpisode]:
+        return self.submission.episodes.filter(index__lt=self.shown_below)
+
+    @cached_property
+    def episodes_counted(self) -> int:
+        """Among how many episodes those that were lost or invalid are counted."""
+        return self._shown.count() if self.holds_out else self.submission.episodes_done
+
+    @cached_property
+    def episodes_failed(self) -> int:
+        in_all = self.submission.episodes_failed
+        return self._shown.exclude(failure="").count() if in_all and self.holds_out else in_all
+
+    @cached_property
+    def held_out_score(self) -> float | None:
+        round = self.submission.round
+        if not (round and round.published_at and self._scored and round.scoring.held_out):
+            return None
+        held_out = self.submission.episodes.filter(index__gte=round.scoring.visible)
+        means = {
+            task: mean(list(held_out.filter(task=task).values_list("score", flat=True)))
+            for task in round.tasks
+        }
+        return overall_score(means, round.weights)
 
     @property
     def score(self) -> float | None:
@@ -72,16 +115,17 @@ class Report:
         if not self.submission.episodes_failed:
             return []
         groups = (
-            self.submission.episodes.exclude(failure="")
+            self._shown.exclude(failure="")
             .values_list("failure")
             .annotate(count=Count("pk"), example=Min("failure_detail"))
             .order_by("-count", "failure")
         )
         return [FailureGroup(Cause(cause), count, example) for cause, count, example in groups]
 
-    @property
+    @cached_property
     def episodes_invalid(self) -> int | None:
-        return None if self.sealed else self.submission.episodes_invalid
+        in_all = None if self.sealed else self.submission.episodes_invalid
+        return self._shown.exclude(invalid_action="").count() if in_all and self.holds_out else in_all
 
     @cached_property
     def invalid_example(self) -> PlayedEpisode | None:
@@ -96,8 +140,7 @@ class Report:
 
     @property
     def lost_everything(self) -> bool:
-        submission = self.submission
-        return not self.sealed and 0 < submission.episodes_done == submission.episodes_failed
+        return not self.sealed and 0 < self.episodes_failed == self.episodes_counted
 
     @property
     def needs_mending(self) -> bool:

@@ -37,7 +37,8 @@ def finish(round, team, scores, replacing=None, **fields):
 
 def play(round, team, agent, /, lost=(), replacing=None, **fields):
     """A built-in agent's real run. Its endpoint loses the episodes at the slots in `lost`."""
-    plan = round.plan()
+    attempt = round.submissions.filter(team=team).count() + 1
+    plan = round.plan().of_run(team.pk, attempt)
 
     def episode(task, index):
         engine, rules = get_task(task)
@@ -48,13 +49,18 @@ def play(round, team, agent, /, lost=(), replacing=None, **fields):
         played = runner.play(engine, plan.case(task, index), load_agent(agent))
         return PlayedEpisode(task=task, index=index, actions=wire.dumps(played.actions), score=played.score)
 
-    return store(round, team, [episode(*slot) for slot in plan.slots()], replacing, **fields)
+    return store(round, team, [episode(*slot) for slot in round.plan().slots()], replacing, **fields)
 
 
 @transaction.atomic
 def store(round, team, episodes, replacing=None, **fields):
+    visible = (
+        episodes
+        if not round.scoring.held_out
+        else [each for each in episodes if each.index < round.scoring.visible]
+    )
     summaries = summarize_tasks(
-        {task: [episode.score for episode in episodes if episode.task == task] for task in round.tasks}
+        {task: [episode.score for episode in visible if episode.task == task] for task in round.tasks}
     )
     if replacing:
         fields.update(submitted_at=replacing.submitted_at, rerun_of=replacing.rerun_of or replacing)

@@ -217,10 +217,13 @@ def test_the_same_duel_at_home_writes_the_same_results(later, tmp_path):
 
 
 @pytest.mark.django_db
-def test_the_pack_and_round_files_make_the_same_rounds(release, expected, admin_client):
+def test_the_pack_and_round_files_make_the_same_rounds(release, expected, admin_client, tmp_path):
     call_command("loadpack", "private", str(release / "pack.jsonl"))
     for slug in [slug for slug in ROUNDS | LATER_ROUNDS if (release / f"round-{slug}.toml").exists()]:
-        call_command("loadround", str(release / f"round-{slug}.toml"))
+        # A new round gets fresh cases and a holdout by default. These two lines are how to do without.
+        text = 'cases = "fixed"\nholdout = 0\n' + (release / f"round-{slug}.toml").read_text()
+        (tmp_path / "round.toml").write_text(text)
+        call_command("loadround", str(tmp_path / "round.toml"))
         path = f"/api/v1/rounds/{slug}"
         old, new = expected["replies"][path], admin_client.get(path).json()
         assert_kept({key: old[key] for key in ("commitment", "tasks", "opens", "closes")}, new)

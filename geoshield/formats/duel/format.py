@@ -104,6 +104,8 @@ class Duel(Format):
         shape = theirs.tasks, ours.tasks, theirs.episodes_per_task
         if shape != ([CAMPAIGN_TASK], [DEFENCE_TASK], self._maps):
             raise FatalError("the two rounds' tasks and maps are not those of a duel")
+        if any(terms.fresh or terms.holdout for terms in (ours, theirs)):
+            raise FatalError("a duel has neither fresh cases nor a holdout")
         self._map_plan = earlier.plan
 
     def set_up(self, record: Duelist | Campaign) -> None:

@@ -83,5 +83,5 @@ class DefencePlan:
     indexes: Sequence[int]
     tasks: Sequence[str] = (DEFENCE_TASK,)
 
-    def case(self, task: str, index: int) -> Case:
+    def case(self, task: str, index: int, restart: int = 0) -> Case:
         return self.duel.case(task, index)

@@ -101,6 +101,12 @@ def check_kind(kind: str, role: str) -> None:
 
 def _check_final(round: Round, role: str, task: str) -> None:
     check_kind(round.kind, role)
+    if round.cases == Round.Cases.FRESH:
+        raise FieldError(
+            "cases", f'a duel\'s {role} round gives all teams the same cases, so it must be "fixed"'
+        )
+    if round.holdout:
+        raise FieldError("holdout", f"a duel's {role} round runs once, and holds nothing out")
     if round.tasks != [task]:
         raise FieldError("tasks", f"a duel's {role} round plays only {task}, not {', '.join(round.tasks)}")
 

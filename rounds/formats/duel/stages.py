@@ -12,7 +12,7 @@ from geoshield.bundle.records import instant
 from geoshield.errors import FieldError
 from geoshield.formats.duel import outliers
 from geoshield.formats.duel.format import Duel
-from geoshield.formats.duel.plan import MAX_TEAMS, DefencePlan
+from geoshield.formats.duel.plan import CAMPAIGN_TASK, MAX_TEAMS, DefencePlan
 from geoshield.wire import Json
 from leaderboard.boards import Leaderboard, board_for
 from leaderboard.models import Standing
@@ -31,6 +31,11 @@ class _Stage(Final):
 
     def check_changes(self) -> None:
         pairing.check_pair(self.round)
+
+    @property
+    def fixed_by_default(self) -> bool:
+        """Teams are compared on the same maps, and against the same campaigns."""
+        return True
 
     @property
     def is_offered(self) -> bool:
@@ -88,6 +93,10 @@ class Campaigns(_Stage):
     def is_defined_by(cls, definition: Definition) -> bool:
         """Its file is that of any final. It is the defence round's that makes the two a duel."""
         return False
+
+    @classmethod
+    def could_take(cls, round: Round) -> bool:
+        return round.tasks == [CAMPAIGN_TASK]
 
     @property
     def stages(self) -> list[Round]:

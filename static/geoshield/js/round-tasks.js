@@ -1,6 +1,7 @@
 // The round form's task sets, and its advice on the lead that the chosen tasks can detect.
 const advice = document.getElementById("task-advice");
 const form = advice.closest("form");
+const ADVISED = /^(tasks|weights|packs):|^(episodes_per_task|kind|closes|cases|holdout)$/;
 let pending;
 
 async function refresh() {
@@ -9,8 +10,7 @@ async function refresh() {
   // Not FormData, which leaves out locked fields.
   const query = new URLSearchParams();
   for (const field of form.elements) {
-    const relevant = /^(tasks|weights|packs):|^episodes_per_task$/.test(field.name);
-    if (relevant && field.value && (field.type !== "checkbox" || field.checked)) query.set(field.name, field.value);
+    if (ADVISED.test(field.name) && field.value && (field.type !== "checkbox" || field.checked)) query.set(field.name, field.value);
   }
   try {
     const reply = await fetch(`${advice.dataset.url}?${query}`, { signal: pending.signal });
@@ -29,6 +29,6 @@ for (const button of form.querySelectorAll("[data-task-set]")) {
     refresh();
   });
 }
-advice.closest("section").addEventListener("input", refresh);
+form.addEventListener("input", (event) => ADVISED.test(event.target.name) && refresh());
 // A reload restores what was typed, which the advice in the page knows nothing of.
 addEventListener("pageshow", refresh);

@@ -52,6 +52,7 @@ class Run:
         self._may_be_late = start_window.ends(submission) is not None
         self._not_connected = awaits_connection(submission)
         self._schedule = schedule
+        self._restart = submission.starts
         self._latency = Latency(submission.latency)
         self._grace = Grace(settings.GEOSHIELD_GRACE_SECONDS, submission.grace_used)
         self._link = link_for(submission, self._grace, self._latency)
@@ -84,8 +85,10 @@ class Run:
                 wake = start_window.HELLO_SECONDS if self._may_be_late else settings.GEOSHIELD_WAKE_SECONDS
                 await link.hello(self._team, wake)
                 self._may_be_late = False
-                # Committed first, so that no cancellation is refunded once a case may have been seen.
-                await persist(self._lease, partial(self._renew, [], cases_sent=True, retry_at=None, error=""))
+                # Committed first: once a case may have been seen, no cancellation is refunded, and no later
+                # worker sends a fresh case again.
+                started = {"cases_sent": True, "starts": self._restart + 1, "retry_at": None, "error": ""}
+                await persist(self._lease, partial(self._renew, [], **started))
                 self._began = time.monotonic()
                 await play_all(link, iter(self._schedule), self._unstored.append)
         except EndpointError as error:
@@ -109,7 +112,7 @@ class Run:
         failed = self._failed + sum(attempt.failure is not None for attempt in attempts)
         invalid = self._invalid + sum(bool(attempt.invalid_action) for attempt in attempts)
         await self._renew(
-            [_row(self._lease, attempt) for attempt in attempts],
+            [_row(self._lease, attempt, self._restart) for attempt in attempts],
             episodes_done=done,
             episodes_failed=failed,
             episodes_invalid=invalid,
@@ -144,11 +147,12 @@ async def persist(lease: Lease, query: Callable[[], Awaitable[T]]) -> T:
         await asyncio.sleep(CHECKPOINT_SECONDS)
 
 
-def _row(lease: Lease, attempt: Attempt) -> PlayedEpisode:
+def _row(lease: Lease, attempt: Attempt, restart: int) -> PlayedEpisode:
     return PlayedEpisode(
         submission_id=lease.submission_id,
         task=attempt.task,
         index=attempt.index,
+        restart=restart,
         actions=attempt.actions,
         score=attempt.score,
         failure=attempt.failure or "",

@@ -22,6 +22,8 @@ class Schedule:
         self._indexes = self._plan.indexes
         self._per_task = len(self._indexes)
         self._salt = submission.salt.encode()
+        self._restart = submission.starts
+        self._fresh = submission.round.scoring.fresh if submission.round else ()
         played = bytearray(submission.episodes_total)
         for task, index in stored:
             played[self._tasks.index(task) * self._per_task + bisect_left(self._indexes, index)] = True
@@ -33,8 +35,10 @@ class Schedule:
     def __iter__(self) -> Iterator[Assignment]:
         for slot in self._slots:
             task, index = self._tasks[slot // self._per_task], self._indexes[slot % self._per_task]
-            ids = hmac.digest(self._salt, f"{task}/{index}".encode(), "sha256").hex()
-            yield Assignment(task, index, self._plan.case(task, index), ids[:32], ids[32:48])
+            # After an interruption a fresh task's episode has another case, so it needs another id.
+            name = f"{task}/{index}/{self._restart}" if task in self._fresh else f"{task}/{index}"
+            ids = hmac.digest(self._salt, name.encode(), "sha256").hex()
+            yield Assignment(task, index, self._plan.case(task, index, self._restart), ids[:32], ids[32:48])
 
     def _order(self, concurrency: int) -> Iterator[int]:
         """Shuffle the episodes, keeping long ones away from the end, where they would run on alone."""
