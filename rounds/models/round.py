@@ -203,9 +203,9 @@ class Round(models.Model):
     def is_conclusive(self) -> bool:
         """Whether neither remembering cases nor submitting often can lift a team on the published board."""
         scoring, facts = self.scoring, self.task_facts
-        memory_pays = any(
-            not facts[task].get("safe_to_repeat") for task in self.tasks if task not in scoring.fresh
-        )
+        fixed = [task for task in self.tasks if task not in scoring.fresh]
+        # A task is only known to be safe to repeat on the cases that it generates.
+        memory_pays = self.terms()["packs"] or not all(facts[task].get("safe_to_repeat") for task in fixed)
         return self.format.sends_cases_once or (scoring.held_out > 0 and not memory_pays)
 
     def terms(self) -> Json:
