@@ -6,7 +6,7 @@ class Migration(migrations.Migration):
     dependencies = [
         ("accounts", "0003_team_changes_and_operator_teams"),
         ("rounds", "0008_fresh_cases_and_holdout"),
-        ("submissions", "0007_agent_kind"),
+        ("submissions", "0009_one_program_a_run"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
