@@ -144,6 +144,10 @@ def test_a_new_export_holds_all_of_the_old_one(upgraded, release, expected):
     old, new = map(visit.export_tables, [(release / "export.zip").read_bytes(), upgraded.export])
     for tables in (old, new):
         tables["submissions.jsonl"] = without_moved_url(tables["submissions.jsonl"], expected)
+    for round in old["rounds.jsonl"]:
+        if round["state"] == "upcoming":
+            # A round commits to its terms when it opens. Until then they follow the release's defaults.
+            del round["commitment"]
     for name, rows in old.items():
         # `prepare` may add the round `practice`, and so a line to the log.
         assert_kept({name: rows}, {name: new[name][: len(rows)] if name.endswith(".jsonl") else new[name]})
