@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
+from geoshield_site.database.postgresql.connection import Connection
 from geoshield_site.database.sqlite3.integrity import require_intact
 from geoshield_site.settings.secret_key import kept_secret_key
 from geoshield_site.settings.variables import data_dir, positive, variable
@@ -19,7 +20,13 @@ def _postgresql(url: str) -> dict[str, Any]:
     size = positive("GEOSHIELD_DB_CONNECTIONS", 10)
     # The backend asks again while the pool is busy. The pool's own retries would pause ever longer, and
     # so stay away for up to minutes after an outage has ended.
-    pool = {"min_size": 1, "max_size": size, "timeout": 2, "reconnect_timeout": 1}
+    pool = {
+        "min_size": 1,
+        "max_size": size,
+        "timeout": 2,
+        "reconnect_timeout": 1,
+        "connection_class": Connection,
+    }
     database["OPTIONS"] = {"connect_timeout": 5, **database.get("OPTIONS", {}), "pool": pool}
     return database
 

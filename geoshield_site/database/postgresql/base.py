@@ -36,11 +36,6 @@ class DatabaseWrapper(base.DatabaseWrapper):
     SchemaEditorClass = SchemaEditor
     pool: ConnectionPool[Any] | None
 
-    def __init__(self, settings_dict: dict[str, Any], *args: Any, **kwargs: Any) -> None:
-        super().__init__(settings_dict, *args, **kwargs)
-        if pool := settings_dict["OPTIONS"].get("pool"):
-            pool["connection_class"] = Connection
-
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         if not self.pool:
             return Connection.connect(**conn_params)
@@ -66,16 +61,16 @@ class DatabaseWrapper(base.DatabaseWrapper):
         with self.cursor() as cursor, self.wrap_database_errors:
             yield from cursor.cursor.stream(sql, params)
 
-    def _set_autocommit(self, autocommit: bool) -> None:
+    def set_autocommit(self, autocommit: bool, *args: Any, **kwargs: Any) -> None:
         """Django turns autocommit off to begin a transaction."""
-        super()._set_autocommit(autocommit)  # type: ignore[misc]
+        super().set_autocommit(autocommit, *args, **kwargs)
         if autocommit:
             return
         try:
             with self.wrap_database_errors:
                 self.connection.execute(transaction_limits())
         except BaseException:
-            # Django would take the connection to be in autocommit still.
+            # No atomic block has begun, so none would roll this transaction back.
             self.close()
             raise
 

@@ -27,14 +27,13 @@ class DatabaseWrapper(base.DatabaseWrapper):
             cursor.execute(sql, params)
             yield from cursor
 
-    def _start_transaction_under_autocommit(self) -> None:
-        super()._start_transaction_under_autocommit()  # type: ignore[misc]
-        _writing_since[id(self)] = time.monotonic()
-
-    def _set_autocommit(self, autocommit: bool) -> None:
+    def set_autocommit(self, autocommit: bool, *args: Any, **kwargs: Any) -> None:
+        """Django turns autocommit off to begin a transaction, and on again once that has ended."""
         _writing_since.pop(id(self), None)
-        super()._set_autocommit(autocommit)  # type: ignore[misc]
+        super().set_autocommit(autocommit, *args, **kwargs)
+        if not autocommit:
+            _writing_since[id(self)] = time.monotonic()
 
-    def _close(self) -> None:
+    def close(self) -> None:
         _writing_since.pop(id(self), None)
-        super()._close()  # type: ignore[misc]
+        super().close()
