@@ -17,6 +17,7 @@ _MINUTES = {"m": 1, "h": 60}
 
 # allauth refuses a request that has waited a second for its counter's lock, which a class arriving at once
 # on a busy site can. It has no setting for that. This is as long as the lock can last.
+# The name is not public, so pyproject.toml allows only the releases of allauth that were tried.
 ratelimit_internals.CACHE_LOCK_WAIT_TIMEOUT = 10
 
 

@@ -1,9 +1,12 @@
 from typing import Any
 
+from django.utils import timezone
 from knox.auth import TokenAuthentication
+from knox.crypto import hash_token
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
+from accounts.models import Token
 from environment.admission import count_request
 from environment.callers import identify
 
@@ -19,6 +22,9 @@ class BearerToken(TokenAuthentication):  # type: ignore[misc]
                 "Invalid token: it is mistyped or was revoked. Your team's page in the portal makes new ones."
             ) from None
 
-    def _cleanup_token(self, auth_token: Any) -> bool:
-        """Delete this token if it has expired. Knox would load all the user's tokens on every request."""
-        return auth_token.expiry is not None and bool(super()._cleanup_token(auth_token))
+    def authenticate_credentials(self, token: bytes) -> Any:
+        """Find the token in one query. Knox would also load all the user's other tokens on every request."""
+        live = Token.objects.exclude(expiry__lt=timezone.now()).select_related("user")
+        if found := live.filter(digest=hash_token(token.decode())).first():
+            return self.validate_user(found)
+        raise AuthenticationFailed
