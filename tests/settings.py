@@ -32,3 +32,5 @@ if "sqlite" in DATABASES["default"]["ENGINE"]:
 GEOSHIELD_DB_TIMEOUT = 600
 CELERY_TASK_DEFAULT_QUEUE = f"test-{uuid.uuid4().hex}"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# Otherwise each test client lists all static files before its first request.
+WHITENOISE_AUTOREFRESH = True

@@ -7,7 +7,8 @@ from playwright.sync_api import expect, sync_playwright
 
 PATIENCE_MS = 60_000
 NOT_FOUND = "no Chromium found on the PATH; install it to run the browser tests"
-_NAMES = ("chromium", "chromium-browser", "google-chrome")
+# The headless shell is the same engine without a window's parts, and takes half the processor time.
+_NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 WIDE = {"width": 1440, "height": 900}
 NARROW = {"width": 375, "height": 740}
 
@@ -25,7 +26,12 @@ def chromium():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=path,
-            args=["--disable-background-networking", "--no-proxy-server", "--disable-lcd-text"],
+            args=[
+                "--disable-background-networking",
+                "--no-proxy-server",
+                "--disable-lcd-text",
+                "--disable-gpu",
+            ],
         )
         with contextlib.closing(browser):
             yield browser

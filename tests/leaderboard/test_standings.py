@@ -1,6 +1,5 @@
 import random
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -17,7 +16,7 @@ from leaderboard.rulings import disqualify, reinstate
 from leaderboard.sweep import sweep
 from rounds.models import LogEntry, Round
 from submissions.models import Submission
-from tests.accounts.racing import race
+from tests.accounts.racing import race, until_another_waits
 from tests.factories import api_client, make_round, make_team, make_user
 from tests.leaderboard.playing import ago, board, change, finish, names
 
@@ -206,13 +205,13 @@ def test_a_round_with_rulings_and_snapshots_can_be_deleted():
 def test_a_renaming_and_a_ruling_at_once_both_succeed(client):
     round, team = make_round(), make_team("Alder")
     finish(round, team, 0.5)
-    locked = threading.Event()
+    locked, renamed = threading.Event(), threading.Event()
 
     @transaction.atomic
     def rule():
         standings.lock(round)
         locked.set()
-        time.sleep(0.3)  # For the renaming to get as far as it can.
+        until_another_waits(ended=renamed)
         disqualify(round, team, None, "two accounts")
 
     def rename():
@@ -220,6 +219,7 @@ def test_a_renaming_and_a_ruling_at_once_both_succeed(client):
         team.name = "Aspen"
         with transaction.atomic():
             team.save(update_fields=["name"])
+        renamed.set()
 
     assert race(rule, rename) == []
     reinstate(round, team, None, "a mistake")
