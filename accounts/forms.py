@@ -11,7 +11,7 @@ from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.urls import reverse
 
-from accounts import invitations, teams, tokens
+from accounts import invitations, one_time_secrets, teams, tokens
 from accounts.form_actions import Act
 from accounts.limits import when_to_retry
 from accounts.models import Invitation
@@ -115,13 +115,15 @@ class Leave(Act):
 
 class IssueToken(Act):
     name = forms.CharField(label="Name of a new token", max_length=MAX_NAME_CHARS)
-    token = ""
+
+    @property
+    def token(self) -> str:
+        return one_time_secrets.shown(self.request)
 
     def perform(self) -> None:
-        # Shown in this very reply: a redirect would have to keep the token in the session's table.
         if self.user.team_id is None and not self.user.is_staff:
             raise RequestError("you are not in a team")
-        self.token = tokens.issue_token(self.user, self.cleaned_data["name"])
+        one_time_secrets.keep(self.request, tokens.issue_token(self.user, self.cleaned_data["name"]))
 
 
 class RevokeToken(Act):

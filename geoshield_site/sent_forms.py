@@ -1,4 +1,4 @@
-"""Records of the forms that were sent, and of their replies.
+"""Records of the forms that were sent, and of where they led.
 
 A form is known by a key made from its fields. These include the CSRF token, which Django masks anew for each
 page that it draws, so the key differs for each showing of a form. The database holds only the key's digest.
@@ -7,7 +7,6 @@ page that it draws, so the key differs for each showing of a form. The database 
 import base64
 import hashlib
 import json
-import zlib
 from dataclasses import asdict, dataclass
 from datetime import timedelta
 
@@ -21,20 +20,20 @@ from geoshield_site.models import SentForm
 
 REPLY_LIFETIME = timedelta(minutes=10)
 _RECORD_LIFETIME = timedelta(days=14)
-_VERSION = "v1:"
+_VERSION = "v2:"
 
 
 @dataclass(frozen=True)
 class Reply:
-    """What a form was answered with: a redirect to `location`, or a `page`."""
+    """Where a form led, with the cookies that it set and any one-time secret that it made."""
 
     location: str
-    page: str
     cookies: list[str]
     sender: str
     """The CSRF cookie that the form came with. Only that browser gets the `cookies` again."""
+    secret: str
     viewer: str
-    """Who may see the `page`."""
+    """Who may see the `secret`."""
 
 
 def key_of(request: HttpRequest) -> str:
@@ -73,18 +72,21 @@ def is_pending(form: SentForm) -> bool:
 def keep(key: str, reply: Reply | None) -> None:
     sealed = ""
     if reply:
-        sealed = _VERSION + _cipher(key).encrypt(zlib.compress(json.dumps(asdict(reply)).encode())).decode()
+        sealed = _VERSION + _cipher(key).encrypt(json.dumps(asdict(reply)).encode()).decode()
     if not SentForm.objects.filter(digest=_digest(key)).update(reply=sealed):
         SentForm.objects.create(digest=_digest(key), reply=sealed)
 
 
 def reply_to(key: str, form: SentForm) -> Reply | None:
-    sealed = (form.reply or "").removeprefix(_VERSION)
+    """Return the form's reply, unless it has none, or one that has expired or is of another version."""
+    if not form.reply or not form.reply.startswith(_VERSION):
+        return None
+    sealed = form.reply.removeprefix(_VERSION)
     try:
         packed = _cipher(key).decrypt(sealed, ttl=int(REPLY_LIFETIME.total_seconds()))
     except InvalidToken:
         return None
-    return Reply(**json.loads(zlib.decompress(packed)))
+    return Reply(**json.loads(packed))
 
 
 def sweep() -> None:

@@ -1,18 +1,18 @@
-"""Makes every form act once, however often it is sent, and leaves no POST in a browser's history.
+"""Makes every form act once, however often it is sent.
 
-A repeat gets the first reply. A form that wrote nothing, such as a refused one, may be sent again. Where a
-view answers with a page, the browser is redirected to a kept copy, so a reload shows the same secret.
+The first request claims the form, and a repeat is led to where the first one led. A form that wrote nothing,
+such as a refused one, may be sent again. No page is stored: a form that makes a one-time secret leads to the
+live page at `?sent=KEY`, and that key unlocks the secret for the page's view.
 """
 
 import logging
-import secrets
 import time
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import timedelta
 from http.cookies import SimpleCookie
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.contrib import messages
@@ -24,6 +24,7 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.utils.cache import add_never_cache_headers
 
+from accounts import one_time_secrets
 from geoshield_site import sent_forms
 from geoshield_site.middleware.navigation import Handler, page_of_form, wants_page
 from geoshield_site.models import SentForm
@@ -32,8 +33,6 @@ from geoshield_site.sent_forms import Reply
 _PARAMETER = "sent"
 _DOUBLE_CLICK = timedelta(seconds=5)
 _WAIT_SECONDS = 10
-# Compressed. Anyone can have a page kept by failing to sign in, so that limit is small.
-_MAX_PAGE_BYTES, _MAX_ANONYMOUS_PAGE_BYTES = 512 * 1024, 16 * 1024
 _SENT_BEFORE = "This form had been sent before, so it was not acted on again."
 _EXPIRED = "The answer to that form is no longer kept. This is how things stand now."
 
@@ -47,14 +46,26 @@ class _Exchange:
     asked_for: str | None
     """The key of the kept reply that the address names."""
     claimed: str | None = None
-    wrote: bool = False
+    written: set[str] = field(default_factory=set)
+    """Where the form's writes were committed: "cache", "data", both or neither."""
     cookies: SimpleCookie = field(default_factory=SimpleCookie)
 
     def note_writes(self, execute: Callable[..., Any], sql: Any, *arguments: Any) -> Any:
         result = execute(sql, *arguments)
         if self.claimed and str(sql).lstrip()[:6].upper() in ("INSERT", "UPDATE", "DELETE"):
-            transaction.on_commit(lambda: setattr(self, "wrote", True))
+            place = "cache" if str(settings.CACHES["default"]["LOCATION"]) in str(sql) else "data"
+            transaction.on_commit(lambda: self.written.add(place))
         return result
+
+    def has_acted(self, response: HttpResponseBase) -> bool:
+        """Return whether the form did something that must not be done again.
+
+        The cache counts attempts. A form that writes only there has acted if it leads on, as a request for a
+        password link does. If it shows itself again, as a failed sign-in does, it was refused.
+        """
+        if response.status_code >= 400:
+            return False
+        return "data" in self.written or ("cache" in self.written and "Location" in response)
 
 
 class ActOnceMiddleware:
@@ -71,18 +82,20 @@ class ActOnceMiddleware:
         else:
             response = self.get_response(request)
         response.cookies.update(exchange.cookies)
+        if not exchange.claimed:
+            return response
         try:
-            return (
-                _finish(request, response, exchange.claimed, exchange.wrote) if exchange.claimed else response
-            )
+            if exchange.has_acted(response):
+                return _keep_reply(request, response, exchange.claimed)
+            sent_forms.release(exchange.claimed)
         except DatabaseError as error:
             logger.error("The reply to a form could not be kept: %s", error)
-            return response
+        return response
 
     def process_view(self, request: HttpRequest, view: Any, *_: Any) -> HttpResponse | None:
         exchange: _Exchange = request.META[__name__]
-        if request.method == "GET" and exchange.asked_for and wants_page(request):
-            return _answer_again(request, exchange.asked_for, sent_forms.find(exchange.asked_for))
+        if request.method == "GET" and exchange.asked_for:
+            return _open_reply(request, exchange.asked_for)
         if request.method != "POST" or getattr(view, "csrf_exempt", False):
             return None
         # A script may send the cookie's own value as the token, which is shorter and the same every time.
@@ -108,73 +121,63 @@ def _take_parameter(request: HttpRequest) -> str | None:
     return key
 
 
-def _finish(request: HttpRequest, response: HttpResponseBase, key: str, acted: bool) -> HttpResponseBase:
-    page, location = _page_in(request, response), response.get("Location", "")
+def _keep_reply(request: HttpRequest, response: HttpResponseBase, key: str) -> HttpResponseBase:
+    """Store where the form led. Lead a browser on to a secret's page, which it can then load again."""
+    secret = one_time_secrets.of(request)
+    location = _with_key(secret.page, key) if secret else response.get("Location", "")
     cookies = [cookie.OutputString() for cookie in response.cookies.values()]
-    reply = Reply(location, page, cookies, _sender(request), _viewer(request)) if page or location else None
-    if acted and response.status_code < 400:
-        sent_forms.keep(key, reply)
-    else:
-        sent_forms.release(key)
-        if page and wants_page(request):
-            sent_forms.keep(key := secrets.token_hex(16), reply)
-    if not (page and wants_page(request)):
+    reply = Reply(location, cookies, _sender(request), one_time_secrets.shown(request), _viewer(request))
+    sent_forms.keep(key, reply if location else None)
+    if not (secret and wants_page(request)):
         return response
-    onward = _see_other(_address_of(request, key))
+    onward = _see_other(location)
     onward.cookies = response.cookies
     return onward
 
 
-def _page_in(request: HttpRequest, response: HttpResponseBase) -> str:
-    """Return the response's page if it is one that can be kept."""
-    if not isinstance(response, HttpResponse) or response.status_code != 200:
-        return ""
-    if not response.get("Content-Type", "").startswith("text/html"):
-        return ""
-    limit = _MAX_PAGE_BYTES if request.user.is_authenticated else _MAX_ANONYMOUS_PAGE_BYTES
-    fits = len(response.content) < 8 * limit and len(zlib.compress(response.content)) < limit
-    return response.text if fits else ""
+def _open_reply(request: HttpRequest, key: str) -> HttpResponse | None:
+    """Answer a GET of `?sent=KEY`. Returns None to let the view draw the live page."""
+    form = sent_forms.find(key)
+    reply = form and sent_forms.reply_to(key, form)
+    if reply and reply.secret and urlsplit(reply.location).path == request.path:
+        if reply.viewer == _viewer(request):
+            one_time_secrets.keep(request, reply.secret)
+            return None
+        form = None
+    # A page that refreshes its parts asks for its own address, and needs no notice.
+    return _answer_again(request, key, form) if wants_page(request) else None
 
 
 def _answer_again(request: HttpRequest, key: str, form: SentForm | None) -> HttpResponse:
     if form and sent_forms.is_pending(form):
         response = render(request, "form_pending.html", status=202)
-        response["Refresh"] = f"2; url={_address_of(request, key)}"
+        response["Refresh"] = f"2; url={_with_key(request.get_full_path(), key)}"
     elif form and (reply := sent_forms.reply_to(key, form)):
         is_late = request.method == "POST" and timezone.now() - form.sent_at > _DOUBLE_CLICK
-        response = _repeat(request, key, reply, is_late)
+        response = _repeat(request, reply, is_late)
+    elif request.method == "POST":
+        messages.info(request, _SENT_BEFORE)
+        response = _see_other(page_of_form(request))
     else:
-        response = _without_reply(request)
+        messages.info(request, _EXPIRED)
+        response = _see_other(request.get_full_path())
     add_never_cache_headers(response)
     return response
 
 
-def _repeat(request: HttpRequest, key: str, reply: Reply, is_late: bool) -> HttpResponse:
-    if reply.page and request.method == "GET" and reply.viewer == _viewer(request):
-        return HttpResponse(reply.page)
+def _repeat(request: HttpRequest, reply: Reply, is_late: bool) -> HttpResponse:
     cookies = request.META[__name__].cookies
     for cookie in reply.cookies if reply.sender == _sender(request) else ():
         cookies.load(cookie)
-    if reply.location:
-        if is_late:
-            # The notice joins those of the first reply, which say what the form did.
-            if first := cookies.pop(CookieStorage.cookie_name, None):
-                request.COOKIES[first.key] = first.value
-            messages.info(request, _SENT_BEFORE)
-        return _see_other(reply.location)
-    if request.method == "POST" and wants_page(request):
-        return _see_other(_address_of(request, key))
-    return HttpResponse(reply.page) if reply.viewer == _viewer(request) else _without_reply(request)
+    if is_late:
+        # The notice joins those of the first reply, which say what the form did.
+        if first := cookies.pop(CookieStorage.cookie_name, None):
+            request.COOKIES[first.key] = first.value
+        messages.info(request, _SENT_BEFORE)
+    return _see_other(reply.location)
 
 
-def _without_reply(request: HttpRequest) -> HttpResponse:
-    is_repeat = request.method == "POST"
-    messages.info(request, _SENT_BEFORE if is_repeat else _EXPIRED)
-    return _see_other(page_of_form(request) if is_repeat else request.get_full_path())
-
-
-def _address_of(request: HttpRequest, key: str) -> str:
-    address = request.get_full_path()
+def _with_key(address: str, key: str) -> str:
     return f"{address}{'&' if '?' in address else '?'}{_PARAMETER}={key}"
 
 

@@ -1,13 +1,16 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from accounts import one_time_secrets
 from accounts.access import team_of, team_required, user_of
 from geoshield.errors import RequestError
 from geoshield.registry import all_task_names, default_task_names
 from submissions.agents import registration
+from submissions.agents.encryption import decrypt
 from submissions.intake import accepting
 from submissions.models import Agent, AgentKind
 from submissions.pages import commands
@@ -70,10 +73,14 @@ def check(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @never_cache
-@require_POST
 @team_required
 def rotate_secret(request: HttpRequest, pk: int) -> HttpResponse:
+    """Make a new signing secret on a POST. A GET shows one that was just made, unless it was replaced."""
     agent = _own(request, pk)
+    if request.method != "POST":
+        secret = one_time_secrets.shown(request)
+        is_current = secret and secret == decrypt(agent.sealed_secret)
+        return _secret_page(request, agent, secret) if is_current else redirect(agent)
     with refusal_as_message(request):
         return _secret_page(request, agent, registration.rotate_secret(agent))
     return redirect("portal")
@@ -95,6 +102,6 @@ def _own(request: HttpRequest, pk: int) -> Agent:
 
 
 def _secret_page(request: HttpRequest, agent: Agent, secret: str) -> HttpResponse:
-    """Show a new secret in this response. A redirect would have to keep it in the session."""
+    one_time_secrets.keep(request, secret, reverse("agent-secret", args=[agent.pk]))
     context = {"agent": agent, "secret": secret, "serve": commands.serve(agent.team, secret)}
     return render(request, "submissions/secret.html", context)

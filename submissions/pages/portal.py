@@ -11,6 +11,7 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from accounts import one_time_secrets
 from accounts.access import team_of, team_required, user_of
 from accounts.form_actions import sentence
 from accounts.models import Team
@@ -54,12 +55,11 @@ def portal(request: HttpRequest) -> HttpResponse:
 @never_cache
 @team_required
 def with_new_token(request: HttpRequest) -> HttpResponse:
-    """Show the portal with a new token in its commands. A redirect would have to keep it in the session."""
+    """Show the portal with a new token in its commands."""
     if request.method == "POST":
         with refusal_as_message(request):
-            return _portal(request, issue_token(user_of(request), "From the portal"))
-    # The page keeps itself up to date by getting its own address, and would reload after a redirect.
-    return _portal(request)
+            one_time_secrets.keep(request, issue_token(user_of(request), "From the portal"))
+    return _portal(request, one_time_secrets.shown(request))
 
 
 def _portal(request: HttpRequest, new_token: str = "") -> HttpResponse:

@@ -53,6 +53,31 @@ def test_registering_acts_once_however_the_form_comes_to_be_sent_again(member):
     expect(page.locator("#agents h3")).to_have_text(["Lost", "Twice"])
 
 
+def test_a_page_with_a_new_token_stays_live_and_one_with_errors_sends_nothing_again(member):
+    page, posts = member, []
+    page.goto("/portal")
+    button(page, "Put a new token in the command").click()
+    command = page.locator("#submit-step code", has_text=re.compile("[0-9a-f]{64}")).first
+    before, address = command.text_content(), page.url
+
+    page.on("request", lambda request: request.method == "POST" and posts.append(request.url))
+    fill_in_agent(page, "Added since")
+    page.get_by_label("URL").fill("ftp://127.0.0.1/")
+    button(page, "Register").click()
+    expect(page.get_by_label("URL")).to_be_focused()
+    page.goto("/leaderboard")
+    page.go_back()
+    page.reload()
+    assert len(posts) == 1
+    fill_in_agent(page, "Added since")
+    button(page, "Register").click()
+    secret_on(page)
+
+    page.goto(address)
+    expect(page.locator("#agents h3")).to_have_text(["Added since"])
+    expect(command).to_contain_text(re.search("[0-9a-f]{64}", before)[0])
+
+
 def test_a_new_token_outlives_an_error_in_another_field(member, site):
     page, token = member, uuid.uuid4().hex
     fill_in_agent(page, "Scout")

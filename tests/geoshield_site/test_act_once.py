@@ -88,8 +88,11 @@ def test_each_of_a_teams_forms_acts_once_and_again_from_a_new_page(browser, team
     agent = make_agent(team)
     page = agent.get_absolute_url()
     rotate = form_on(browser, page, f"{page}/secret")
-    assert rotate().text == rotate().text
-    assert decrypt(fresh(agent).sealed_secret) in rotate().text
+    [(first, _)] = rotate().redirect_chain
+    secret = decrypt(fresh(agent).sealed_secret)
+    assert secret in rotate().text
+    form_on(browser, page, f"{page}/secret")()
+    assert secret not in browser.get(first, follow=True).text
 
     for expected in (1, 2):
         for send in (
@@ -130,10 +133,28 @@ def test_a_refused_form_may_be_sent_again(browser, team):
     assert "is retired" in retire().text
 
 
-def test_a_form_on_a_kept_page_leads_to_a_fresh_one(browser):
-    [(address, _)] = form_on(browser, "/portal/team", act="invite", email="nobody")().redirect_chain
+def test_a_new_token_is_shown_on_the_live_page_and_on_no_other(browser, team):
+    shown = form_on(browser, "/portal", "/portal/token")()
+    [(address, _)] = shown.redirect_chain
+    token = re.search(r"[0-9a-f]{64}", shown.text)[0]
+    agent = make_agent(team)
+    for accept in ("text/html", "*/*"):
+        page = browser.get(address, headers={"Accept": accept}).text
+        assert token in page and agent.get_absolute_url() in page
+    assert token not in browser.get(address.replace("/token", "/team")).text
+    assert len(SentForm.objects.get().reply) < 1500
+
+
+def test_a_form_on_a_page_with_a_secret_leads_to_one_without(browser):
+    [(address, _)] = form_on(browser, "/portal/team", act="issue_token", name="CI")().redirect_chain
     invited = form_on(browser, address, act="invite", email="ada@example.org")()
     assert invited.redirect_chain == [("/portal/team", 302)]
+
+
+def test_a_second_click_on_a_failed_sign_in_shows_the_error_and_nothing_is_stored(team):
+    send = form_on(browser_of(), "/accounts/login/", login=team.captain.email, password="wrong")
+    assert ["not correct" in send().text for _ in range(2)] == [True, True]
+    assert not SentForm.objects.exists()
 
 
 def test_a_second_click_on_sign_in_ends_signed_in_whichever_cookies_it_has(team):
@@ -159,7 +180,7 @@ def test_a_script_gets_its_page_with_no_redirect(team):
     script = Client(enforce_csrf_checks=True)
     script.force_login(team.captain)
     send = form_on(script, "/portal/agents/new", **AGENT)
-    assert ["whsec_" in send(follow=False).text for _ in range(2)] == [True, True]
+    assert ["whsec_" in send(follow=repeat).text for repeat in (False, True)] == [True, True]
     assert Agent.objects.count() == 1
 
 

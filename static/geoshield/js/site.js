@@ -54,6 +54,8 @@ document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
 });
+// A page that answers a form, as with its errors, becomes an ordinary one: Reload and Back then send nothing.
+history.replaceState(history.state, "");
 // In a long form the field at fault may be far out of sight.
 document.querySelector("[aria-invalid=true]:enabled")?.focus();
 offerMute(document.getElementById("mute"));
