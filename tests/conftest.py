@@ -20,6 +20,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 # Without cached bytecode, every run and each of its hundreds of processes would compile the source again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+# By default, garbage is looked for after every 700 new objects, and one page or import makes thousands.
+gc.set_threshold(20_000)
 
 
 def pytest_collection_finish():

@@ -89,13 +89,13 @@ def test_changing_what_an_episode_returned_does_not_change_it(name):
 
 @pytest.mark.exhaustive
 def test_every_bit_of_a_seed_counts(name):
-    def fingerprints(offset):
-        runs = [played(name, "rules", seed + offset) for seed in range(12)]
-        seen = [runner.trajectory(engine, case, run.actions)["steps"] for engine, case, run in runs]
-        return [[{**step["observation"], "case_id": None} for step in steps] for steps in seen]
+    def fingerprint(seed):
+        engine, case, run = played(name, "rules", seed)
+        steps = runner.trajectory(engine, case, run.actions)["steps"]
+        return [{**step["observation"], "case_id": None} for step in steps]
 
-    assert fingerprints(0) != fingerprints(2**128)
-    assert fingerprints(0) != fingerprints(-(2**64))
+    for offset in (2**128, -(2**64)):
+        assert any(fingerprint(seed) != fingerprint(seed + offset) for seed in range(12))
 
 
 def test_a_finished_episode_refuses_a_step(name):
@@ -110,6 +110,7 @@ def test_nonsense_on_every_step_gets_the_lowest_score(name):
     assert run.score == task.lowest_score
 
 
+@pytest.mark.exhaustive
 @settings(max_examples=25, derandomize=True, deadline=None)
 @given(data=st.data(), seed=st.integers())
 def test_no_json_value_raises(name, data, seed):

@@ -83,7 +83,7 @@ def test_a_bad_file_restores_nothing_and_can_be_tried_again(old):
         "later GeoShield": gzip.compress(later + b"\n" + rest),
         "nothing was restored": old.backup.read_bytes()[:-20],
     }
-    with Site(migrate=False) as new:
+    with Site() as new:
         for cause, content in files.items():
             (new.folder / "bad").write_bytes(content)
             done = new.run("geoshield", "manage", "restore", "bad")

@@ -16,7 +16,7 @@ DAMAGE = {
 def prepared(on_servers):
     if on_servers:
         pytest.skip("tests the embedded default")
-    with Site(migrate=False) as site:
+    with Site() as site:
         site.manage("prepare")
         site.manage("backup", "site.backup")
         site.file = site.folder / "data/geoshield.sqlite3"
