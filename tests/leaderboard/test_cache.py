@@ -81,9 +81,10 @@ def test_baselines_and_a_new_title_show_at_once(round):
 
 
 @pytest.mark.parametrize("stage", ["live", "frozen", "published"])
-def test_an_erased_name_leaves_every_kind_of_board(round, alder, stage):
+def test_an_erased_name_leaves_every_kind_of_board(round, stage):
     person = make_user(name="Ada Quill")
-    finish(round, alder, 0.75, method="prompts by Ada Quill")
+    team = make_team("Ada Quill", person)
+    finish(round, team, 0.75)
     if stage == "frozen":
         change(round, freezes=ago(seconds=0))
     elif stage == "published":
@@ -93,10 +94,8 @@ def test_an_erased_name_leaves_every_kind_of_board(round, alder, stage):
     before = visitor.get(API[0]).json()["results"][0]
     erase(person, None)
     assert not visitor.finds("Ada Quill")
-    assert visitor.get(API[0]).json()["results"][0] == {
-        **before,
-        "method": f"prompts by (erased {person.pk})",
-    }
+    after = visitor.get(API[0]).json()["results"][0]
+    assert after == {**before, "team": f"Team {team.pk}", "team_slug": f"team-{team.pk}"}
 
 
 def test_a_renamed_finalist_without_a_rank_shows_at_once(alder):

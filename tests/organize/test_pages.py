@@ -56,6 +56,9 @@ def test_no_page_makes_a_query_for_each_row(organizer, spring, owls):
             organizer.get(page)
         return len(queries)
 
+    # A person's first entry in the log takes one query more.
+    for page in PAGES:
+        organizer.get(page)
     counts = []
     for _ in range(2):
         for _ in range(3):
