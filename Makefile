@@ -29,8 +29,7 @@ pgbouncer: .venv/installed-dev
 	$(BIN)/python -m tests.harness.servers --pgbouncer $(BIN)/pytest --numprocesses 2 --dist loadfile \
 		tests/submissions/test_hangs.py tests/submissions/worker/test_evaluation.py tests/submissions/test_leases.py \
 		tests/geoshield_site/database tests/geoshield_site/test_backup.py tests/organize/test_archive.py \
-		tests/leaderboard/test_publishing.py tests/environment/test_processes.py \
-		tests/environment/test_group_commit.py $(ARGS)
+		tests/leaderboard/test_publishing.py tests/environment/test_processes.py tests/environment/test_storage.py $(ARGS)
 
 # ARGS="--faults 60 --seed 7" reaches the command. The default is 1,000 faults, in about a quarter of an hour.
 chaos: .venv/installed-dev
