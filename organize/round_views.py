@@ -9,7 +9,7 @@ from accounts.form_actions import Act, run_acts
 from accounts.models import Team
 from leaderboard.publishing import obstacles
 from leaderboard.unranked import troubles
-from organize import forms, roster_forms, trials
+from organize import forms, mentions, roster_forms, trials
 from organize.round_form import SaveRound
 from organize.uploads import LoadRound
 from rounds.editing import values_of
@@ -42,6 +42,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         context = {
             "forms": page_forms,
             "rounds": Round.objects.annotate(**counts).order_by("-opens"),
+            "text_to_check": len(mentions.unchecked()[0]),
             "team_count": Team.objects.count(),
             "unfinished": health.unfinished().count(),
             "live_workers": sum(worker.alive for worker in health.workers()),

@@ -141,6 +141,7 @@ def test_a_stranger_who_deletes_an_account_changes_and_learns_nothing(organizer,
     invitation.refresh_from_db()
     assert round.description == f"Write to {address}." and list(LogEntry.objects.values())[:-1] == log
     assert address not in str(LogEntry.objects.last().details)
+    assert "may still name a person" in organizer.get("/organize").text
     page = organizer.get("/organize/people")
     assert "The round secret (description)" in page.text and "for the hidden cases" in page.text
     organizer.post("/organize/people", {"act": "checked", "up_to": page.context["last_erasure"]})
