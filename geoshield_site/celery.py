@@ -17,7 +17,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "geoshield_site.settings")
 os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
 
 
-class Loader(AppLoader):  # type: ignore[misc]
+class Loader(AppLoader):
     """Imports settings and tasks as Python would, without the working directory."""
 
     def import_from_cwd(self, module: str, imp: Any = None, package: str | None = None) -> ModuleType:

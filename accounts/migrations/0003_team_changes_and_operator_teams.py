@@ -1,6 +1,7 @@
 """Record who made each team, and people's changes of team, starting from what earlier releases kept."""
 
 from datetime import timedelta
+from typing import Any
 
 import django.db.models.deletion
 import django.utils.timezone
@@ -9,7 +10,7 @@ from django.db import migrations, models
 from django.db.models.functions import Coalesce
 
 
-def read_the_log(apps, schema_editor):
+def read_the_log(apps: Any, schema_editor: Any) -> None:
     """The log has the teams that `addteam` made, and every move that an organizer made."""
     Team, TeamChange = apps.get_model("accounts", "Team"), apps.get_model("accounts", "TeamChange")
     users = dict(apps.get_model("rounds", "LoggedPerson").objects.values_list("pk", "user"))
@@ -26,7 +27,7 @@ def read_the_log(apps, schema_editor):
             TeamChange.objects.create(user_id=user, former_team=former, at=entry.at)
 
 
-def read_the_submissions(apps, schema_editor):
+def read_the_submissions(apps: Any, schema_editor: Any) -> None:
     """Leaving a team of one's own accord was not logged, but whoever submitted for a team was in it then.
 
     They also stayed until the round closed, since the submission locked the roster.

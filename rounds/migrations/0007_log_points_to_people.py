@@ -5,6 +5,7 @@ and every entry reads as it did before.
 """
 
 from collections import defaultdict
+from typing import Any
 
 import django.db.models.deletion
 from django.conf import settings
@@ -25,7 +26,7 @@ UNGUARD = {
 }
 
 
-def point_to_people(apps, schema_editor):
+def point_to_people(apps: Any, schema_editor: Any) -> None:
     LogEntry, LoggedPerson = apps.get_model("rounds", "LogEntry"), apps.get_model("rounds", "LoggedPerson")
     addresses = apps.get_model("account", "EmailAddress").objects
     confirmed = set(addresses.filter(verified=True).values_list("user", "email"))
@@ -34,7 +35,7 @@ def point_to_people(apps, schema_editor):
         for address in {user.email, *user.former_addresses}:
             holders[address].append(user)
 
-    def person(address, entry):
+    def person(address: str, entry: Any) -> Any:
         # Anyone can sign up with an address that is free, so a later account is not the one that was meant.
         known = [user for user in holders[address] if user.date_joined <= entry.at]
         # Of several, the one who has proved the address, or else who gave it up, or else the earliest.
@@ -60,7 +61,7 @@ def point_to_people(apps, schema_editor):
     schema_editor.connection.check_constraints()
 
 
-def reference():
+def reference() -> Any:
     return models.ForeignKey(
         null=True, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="rounds.loggedperson"
     )

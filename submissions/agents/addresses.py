@@ -13,7 +13,7 @@ Network = IPv4Network | IPv6Network
 
 _LOOPBACK = (IPv4Network("127.0.0.0/8"), IPv6Network("::1/128"))
 # Reserved for documentation, so no machine has them.
-_NOBODYS = {4: IPv4Address("203.0.113.113"), 6: IPv6Address("2001:db8::113")}
+_NOBODYS: dict[int, Address] = {4: IPv4Address("203.0.113.113"), 6: IPv6Address("2001:db8::113")}
 _GLOBAL_UNICAST = IPv6Network("2000::/3")
 _NAT64 = IPv6Network("64:ff9b::/96")
 _ISATAP_MARKS = (b"\x00\x00\x5e\xfe", b"\x02\x00\x5e\xfe")
