@@ -24,6 +24,15 @@ class Cause(StrEnum):
     WRONG_TEAM = "wrong_team"
     OFFLINE = "offline"
     EXCEPTION = "exception"
+    REQUIREMENTS = "requirements"
+    LOADING = "loading"
+    CRASHED = "crashed"
+    CPU_LIMIT = "cpu_limit"
+    MEMORY_LIMIT = "memory_limit"
+    PROCESS_LIMIT = "process_limit"
+    FILE_LIMIT = "file_limit"
+    OUTPUT_LIMIT = "output_limit"
+    TOKEN_BUDGET = "token_budget"
 
     @property
     def label(self) -> str:
@@ -87,6 +96,42 @@ _WORDS = {
     Cause.EXCEPTION: (
         "Exception in the agent",
         "Read the traceback where the agent runs. `geoshield play --agent` repeats it on a public case.",
+    ),
+    Cause.REQUIREMENTS: (
+        "Requirements not installed",
+        "Name only packages that have wheels for Linux, with the versions that `pip freeze` prints.",
+    ),
+    Cause.LOADING: (
+        "Did not load",
+        "Read the log of a check. The agent must load in time from its own files, with no network.",
+    ),
+    Cause.CRASHED: (
+        "Agent ended",
+        "Read the log of a check. The program must answer line after line, until its input closes.",
+    ),
+    Cause.CPU_LIMIT: (
+        "Out of CPU time",
+        "Compute less in a call. All of a run's processes share the round's cores, so more do not help.",
+    ),
+    Cause.MEMORY_LIMIT: (
+        "Out of memory",
+        "Load less, or lower the concurrency: each episode played at once has its own copy of the agent.",
+    ),
+    Cause.PROCESS_LIMIT: (
+        "Too many processes",
+        "Start fewer processes and threads, wait for those that end, and size pools by the round's cores.",
+    ),
+    Cause.FILE_LIMIT: (
+        "Too many files",
+        "Close files and sockets, and delete what you write to /tmp. Upload large files with the code.",
+    ),
+    Cause.OUTPUT_LIMIT: (
+        "Too much output",
+        "Print less. Requests that the model refuses count as output too.",
+    ),
+    Cause.TOKEN_BUDGET: (
+        "Token budget spent",
+        "Send shorter prompts, set max_tokens, or act without the model once it answers insufficient_quota.",
     ),
 }
 

@@ -67,7 +67,8 @@ async def play_all(
             await link.ready()
             attempt = await _play(link, assignment)
             report(attempt)
-            losses = losses + 1 if attempt.failure else 0
+            # A run that has spent its tokens is scored on what it did with them.
+            losses = 0 if attempt.failure in (None, Cause.TOKEN_BUDGET) else losses + 1
             if attempt.failure and losses >= limit:
                 detail = f"{losses} episodes in a row were lost; in the last, {attempt.detail}"
                 raise EndpointError(attempt.failure, detail)
