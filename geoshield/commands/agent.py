@@ -8,7 +8,7 @@ from geoshield.commands import site_options
 
 
 @click.command()
-@click.argument("agent", metavar="NAME|module:callable")
+@click.argument("agent", metavar="NAME|module:callable|exec:COMMAND")
 @click.option("--connect", is_flag=True, help="Connect outward to the site, in place of listening on a port.")
 @click.option("--name", help="With --connect: the agent's name on the site.")
 @site_options.concurrency
@@ -41,6 +41,7 @@ def command(
 
     NAME is random, rules, reference or llm. Your own function, plain or async, takes the request
     (env, task_id, step, observation, previous_actions) as a dict and returns the action.
+    A COMMAND reads requests and writes actions, one line of JSON each.
 
     \b
     Examples:
