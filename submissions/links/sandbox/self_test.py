@@ -48,7 +48,7 @@ _SECONDS = 120
 def require_working_sandbox() -> None:
     """Raise a `GeoShieldError` with the cause and its remedy, if the sandbox is on and does not hold."""
     if settings.GEOSHIELD_SANDBOX and (problem := _missing_part() or _failure()):
-        raise GeoShieldError(f"GEOSHIELD_SANDBOX is on, but {problem} (docs/operate/uploads.md has more.)")
+        raise GeoShieldError(f"GEOSHIELD_SANDBOX is on, but {problem}")
 
 
 def _missing_part() -> str | None:

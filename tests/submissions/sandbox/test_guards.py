@@ -1,22 +1,30 @@
 """Agents that try each guard. All are bounded in themselves, so a guard that fails harms nothing."""
 
+import io
 import os
+import shutil
 import socket
 import sys
 import tempfile
 import uuid
+import zipfile
+from importlib.metadata import PathDistribution
 from pathlib import Path
 
 import psutil
 import pytest
+from packaging.requirements import Requirement
 
 from geoshield import GeoShieldError
 from geoshield.protocol.causes import EndpointError
+from geoshield_site.kit import build_wheel
 from submissions.links.sandbox import capacity, link, process, runtime, self_test
 from submissions.links.sandbox.limits import Limits
+from tests.harness.needs import need
 from tests.harness.processes import Process, wait_for
 from tests.submissions.sandbox.running import BARE, bare, call, causes, link_to
 
+ROOT = Path(__file__).parents[3]
 # Runs each request's code. What it leaves in `kept` stays allocated.
 OBEDIENT = bare("""
     import ctypes, fcntl, mmap, socket, subprocess, threading
@@ -184,6 +192,20 @@ def test_a_python_agent_has_the_kit_and_numpy_and_its_traceback_is_logged():
     assert "ZeroDivisionError" in agent.log.text()
 
 
+def test_the_runtime_has_all_that_the_kit_requires():
+    wheel = zipfile.ZipFile(io.BytesIO(build_wheel("http://site.example")))
+    (kit,) = (PathDistribution(each) for each in zipfile.Path(wheel).iterdir() if "dist-info" in each.name)
+    assert {need.name for need in map(Requirement, kit.requires) if not need.marker} <= {*runtime.KIT_NEEDS}
+
+
+def test_the_javascript_starter_runs_in_the_least_memory():
+    need(shutil.which("node", path=runtime.variables(1)["PATH"]), "the system has no Node.js")
+    files = {"agent.js": (ROOT / "examples" / "agent.js").read_text()}
+    request = {"env": "triage", "observation": {"available_actions": ["ignore"]}}
+    actions = call(link_to(files, "exec:node agent.js", memory_mb=128), request)
+    assert actions == [{"action": "ignore", "threat_level": 5}]
+
+
 @pytest.mark.parametrize(
     ("spec", "cause"), [("mine:act", "No module named 'django'"), ("exec:absent", "cannot start absent")]
 )
@@ -205,9 +227,8 @@ from tests.submissions.sandbox.running import call, link_to
 call(link_to({{}}, "exec:sh -c 'setsid sleep {mark} & sleep {mark}'"))
 """
     (tmp_path / "worker.py").write_text(script)
-    root = Path(__file__).parents[3]
-    env = {**os.environ, "PYTHONPATH": os.pathsep.join([str(root), *sys.path])}
-    worker = Process([sys.executable, tmp_path / "worker.py"], tmp_path / "log", cwd=root, env=env)
+    env = {**os.environ, "PYTHONPATH": os.pathsep.join([str(ROOT), *sys.path])}
+    worker = Process([sys.executable, tmp_path / "worker.py"], tmp_path / "log", cwd=ROOT, env=env)
     try:
         worker.wait_for(lambda: sum(each.name() == "sleep" for each in processes_with(mark)) == 2, "it ran")
         worker.popen.kill()
