@@ -104,7 +104,12 @@ class Leaderboard:
         return rows if column == sort else rows.reverse()
 
     def rows(self, standings: Iterable[Standing]) -> list[Json]:
-        return [self.row(standing) for standing in standings]
+        rows = [self.row(standing) for standing in standings]
+        if not self.round.model:
+            return rows
+        runs = self.round.submissions.filter(pk__in=[row["submission"] for row in rows]).exclude(model="")
+        tokens = dict(runs.values_list("pk", "tokens_used"))
+        return [{**row, "tokens": tokens.get(row["submission"])} for row in rows]
 
     def row(self, standing: Standing) -> Json:
         assert self.board

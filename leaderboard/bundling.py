@@ -19,7 +19,7 @@ from rounds.models import Round
 
 _PART_BYTES = 256 * 1024
 _ROWS_A_QUERY = 250
-_UNVERIFIABLE = ("method", "link")
+_UNVERIFIABLE = ("method", "link", "tokens")
 
 
 def write(round: Round, draft: UUID, content: Iterable[Json]) -> Bundle:
@@ -114,6 +114,7 @@ def _runs(round: Round) -> Iterator[Json]:
             **scores,
             **({"attempt": run.attempt} if scoring.fresh else {}),
             "superseded": run.superseded,
+            **({"code_sha256": run.code_sha256} if run.code_sha256 else {}),
             **({"agent": run.agent_name, "agent_id": run.agent_id} if round.ranks_agents else {}),
         }
         played = run.episodes.values("task", "index", "restart", "score", "failure", "actions")

@@ -43,6 +43,9 @@ class StandingSerializer(_FiguresSerializer):
     )
     blue_interval = _interval(required=False)
     red_interval = _interval(required=False)
+    tokens = serializers.IntegerField(
+        required=False, allow_null=True, help_text="In a round with a model: what the run took, if an upload."
+    )
     live_rank = serializers.IntegerField(required=False, help_text="The rank by `live_score`.")
     submissions = serializers.IntegerField(help_text="How many ranked runs the team began.")
     submission = serializers.IntegerField()

@@ -19,7 +19,7 @@ def to_csv(leaderboard: Leaderboard, sort: str) -> str:
     own = leaderboard.round.format.columns
     later = [
         "submissions",
-        *(name for name in ("live_score", "live_rank") if any(name in row for row in rows)),
+        *(name for name in ("live_score", "live_rank", "tokens") if any(name in row for row in rows)),
     ]
     output = io.StringIO()
     writer = csv.writer(output)

@@ -24,6 +24,7 @@ from leaderboard.models import Board, Standing
 from organize import mentions
 from rounds import log
 from rounds.editing import editing
+from submissions.agents import storage
 from submissions.agents.registration import active_agents, retire_agent
 from submissions.models import PlayedEpisode, Submission
 from submissions.runs import endings
@@ -32,6 +33,7 @@ WHAT_STAYS = [
     "The team's scores and its agents' recorded actions stay, with no link to the person.",
     "Text that people typed, such as a team's name or an announcement, stays as it is. "
     "The organizers are shown any that may name the person.",
+    "Code that the person uploaded is the team's, and stays while the team has a member.",
     "A published bundle stays byte for byte, so a team's or an agent's name in one stays there.",
     "Backups, exports and mail from before now still hold the person's data.",
 ]
@@ -46,7 +48,8 @@ def consequences(user: User) -> list[str]:
         sentences.append(f"{heir.email} becomes the captain of {heir.team}.")
     elif user.team and user.team.members.count() == 1:
         sentences.append(
-            f"{user.team.name} has no member left: its waiting runs are cancelled and its agents retired."
+            f"{user.team.name} has no member left: its waiting runs are cancelled, its agents retired "
+            "and its uploads deleted."
         )
         if _is_named_after(user.team, user):
             sentences.append("The team is renamed, since its name is the person's.")
@@ -132,13 +135,15 @@ def _rename(team: Team) -> None:
 
 
 def _wind_up(team: Team) -> None:
-    """Stop a team that has no member left, and forget its agents' addresses, which may name the person."""
+    """Stop a team that has no member left, and forget its agents' addresses, code and logs."""
     for submission in team.submissions.filter(status__in=Submission.UNFINISHED):
         endings.cancel(submission, "Cancelled, because the team has no member left.", refund=True)
     for agent in active_agents(team):
         retire_agent(agent)
     team.agents.update(url="", link="", spec="")
     team.submissions.update(url="", link="")
+    storage.delete_all(team)
+    team.submissions.exclude(log="").update(log="")
     team.submissions.exclude(failure="").update(error="")
     if Standing.objects.filter(team=team).exclude(link="").exists():
         standings.note_change_to_all()

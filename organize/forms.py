@@ -18,7 +18,7 @@ from rounds.announcements import announce, retract
 from rounds.editing import close_now, delete_round
 from rounds.models import Round
 from submissions.intake import eligibility, interventions
-from submissions.models import Submission
+from submissions.models import AgentKind, Submission
 
 MAX_REASON_CHARS = 500
 
@@ -229,9 +229,9 @@ class Rerun(_SubmissionAct):
         run = self.target()
         with dry_run():
             interventions.require_repeatable(run.rerun_of or run)
-        sentences = [
-            f"The round's cases go to whatever now answers for the agent {run.agent.name} of {run.team.name}."
-        ]
+        is_upload = run.kind == AgentKind.UPLOAD
+        player = "the code that was submitted" if is_upload else "whatever now answers"
+        sentences = [f"The round's cases go to {player} for the agent {run.agent.name} of {run.team.name}."]
         if counting := self.counting():
             sentences.append(
                 f"If it finishes, its score replaces {counting.score:.3f} ({counting}), even if it is lower. "
@@ -239,11 +239,17 @@ class Rerun(_SubmissionAct):
             )
         if run.round:
             sentences += run.round.format.warnings("rerun", run.team)
-        if run.in_final and run.cases_sent and run.round and run.round.cases_played != "fresh":
+        if (
+            run.in_final
+            and run.cases_sent
+            and not is_upload
+            and run.round
+            and run.round.cases_played != "fresh"
+        ):
             sentences.append(
                 "The team's server has seen these cases before, which other finalists' have not."
             )
-        if run.agent.retired_at:
+        if run.agent.retired_at and not is_upload:
             sentences.append(
                 "The agent is retired and its secrets are erased, so the calls carry no signature or token."
             )

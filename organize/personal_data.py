@@ -9,7 +9,7 @@ from django import forms
 from django.contrib.auth import logout
 from django.contrib.auth.decorators import login_required
 from django.core.serializers.json import DjangoJSONEncoder
-from django.db.models import Q
+from django.db.models import F, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -25,7 +25,7 @@ from geoshield.wire import Json
 from organize import erasure
 from organize.course_views import download
 from rounds.models import LogEntry, RosterEntry, Round, RulesAcceptance
-from submissions.models import Submission
+from submissions.models import Submission, Upload
 from submissions.runs.report import Report
 
 FORMAT_VERSION = 1
@@ -123,6 +123,11 @@ def data_of(user: User) -> Json:
             for each in accepted
         ],
         "submissions": [_submission(each, user) for each in submissions.order_by("pk")],
+        "uploads": list(
+            Upload.objects.filter(uploaded_by=user)
+            .order_by("pk")
+            .values("uploaded_at", code_sha256=F("archive"))
+        ),
         "log": list(
             LogEntry.objects.filter(Q(actor__user=user) | Q(subject_person__user=user)).values("at", "action")
         ),

@@ -18,8 +18,8 @@ from geoshield.registry import all_task_names
 from geoshield.scoring.boards import MAX_HOLDOUT
 from organize.forms import RuledAct
 from organize.task_advice import advice_for
-from rounds import values
-from rounds.advice import CHALLENGE, CHALLENGE_EPISODES, solved_tasks, task_sets
+from rounds import sandbox_terms, values
+from rounds.advice import CHALLENGE, CHALLENGE_EPISODES, UPLOADS_ONLY, solved_tasks, task_sets
 from rounds.definition import Definition, blame, read_definition
 from rounds.editing import editing, save_round, values_of
 from rounds.locks import locked_fields
@@ -84,6 +84,13 @@ class SaveRound(RuledAct):
         min=0,
         max=MAX_HOLDOUT,
     )
+    accepts = forms.ChoiceField(label="Agents that may enter", required=False)
+    cpus = typed_field("number", "Cores for an upload", min=1)
+    memory_mb = typed_field("number", "Its memory, in MB", min=128)
+    model = typed_field(
+        "text", "Its model", "A model of the site's GEOSHIELD_MODEL_URL that uploads may call."
+    )
+    tokens_per_run = typed_field("number", "Tokens a run", "A model needs this budget.", min=1)
     reply_seconds = typed_field("number", "Seconds for a reply", required=True, step="any")
     start_window_minutes = typed_field(
         "number", "Minutes to start", "How long after a final's close an agent may take to answer."
@@ -117,6 +124,7 @@ class SaveRound(RuledAct):
         others = Round.objects.exclude(slug=self.stored.get("slug", "")).order_by("-opens")
         choices = [("", "Every team"), *((each.slug, f"Teams ranked in {each.title}") for each in others)]
         self.fields["qualify_from"].choices = choices  # type: ignore[attr-defined]
+        self.fields["accepts"].choices = _kind_choices(self.stored["accepts"])  # type: ignore[attr-defined]
         self.initial = self._as_shown()
         self._disable_locked()
 
@@ -133,6 +141,10 @@ class SaveRound(RuledAct):
 
     def advice(self) -> list[str]:
         return advice_for(self.data if self.is_bound else self.initial)
+
+    def recommendation(self) -> str:
+        """Return the advice on uploads for a form that has no tasks to advise on."""
+        return UPLOADS_ONLY if "upload" in sandbox_terms.site_kinds() else ""
 
     def task_sets(self) -> list[tuple[str, Sequence[str], int]]:
         return [] if "tasks" in self.locked else task_sets()
@@ -246,7 +258,11 @@ class SaveRound(RuledAct):
                 field.widget.attrs["aria-label"] = field.label
 
     def _as_shown(self) -> dict[str, Any]:
-        shown = {**self.stored, "seen": _fingerprint(self.stored)}
+        shown = {
+            **self.stored,
+            "accepts": ",".join(self.stored["accepts"]),
+            "seen": _fingerprint(self.stored),
+        }
         if "holdout" in self.locked:
             # What the round opened with, which today's defaults may not give.
             played = self.subject.cases_played
@@ -279,6 +295,7 @@ def _defaults() -> dict[str, Any]:
     tomorrow = timezone.now().astimezone(UTC).replace(minute=0, second=0, microsecond=0) + timedelta(days=1)
     return {
         "opens": tomorrow,
+        **sandbox_terms.DEFAULTS,
         "tasks": list(CHALLENGE),
         "weights": {},
         "packs": {},
@@ -287,6 +304,15 @@ def _defaults() -> dict[str, Any]:
         "reply_seconds": Definition.reply_seconds,
         "start_window_minutes": 30,
     }
+
+
+def _kind_choices(stored: list[str]) -> list[tuple[str, str]]:
+    """Return the usual values of `accepts`, and whichever a round file has given."""
+    choices = {"": "Every kind that the site can run", "url,connected": "Only those on teams' own machines"}
+    if "upload" in sandbox_terms.site_kinds():
+        choices["upload"] = "Only uploads, which the site runs"
+    choices.setdefault(",".join(stored), f"Only {' and '.join(stored)}")
+    return list(choices.items())
 
 
 def _zone(name: str) -> ZoneInfo | None:

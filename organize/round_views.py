@@ -9,7 +9,7 @@ from accounts.form_actions import Act, run_acts
 from accounts.models import Team
 from leaderboard.publishing import obstacles
 from leaderboard.unranked import troubles
-from organize import forms, mentions, roster_forms, trials
+from organize import forms, mentions, reruns, roster_forms, trials
 from organize.round_form import SaveRound
 from organize.uploads import LoadRound
 from rounds.editing import values_of
@@ -25,6 +25,8 @@ _ROUND_ACTS = {
     "grant": forms.GrantQuota,
     "revoke_grant": forms.RevokeGrant,
     "rerun": forms.Rerun,
+    "rerun_round": reruns.RerunRound,
+    "undo_rerun": reruns.UndoRerun,
     "load_roster": roster_forms.LoadRoster,
     "admit": roster_forms.Admit,
     "shut_out": roster_forms.WithdrawAdmission,

@@ -26,7 +26,7 @@ from rounds.models import (
     RulesAcceptance,
     RulesVersion,
 )
-from submissions.models import Agent, Duelist, PlayedEpisode, QuotaGrant, Submission
+from submissions.models import Agent, Duelist, PlayedEpisode, QuotaGrant, Submission, Upload
 
 _LAST_COLUMNS = (
     "packs",
@@ -114,15 +114,17 @@ def tables() -> list[Table]:
         _table(
             "agents",
             Agent.objects.all(),
-            "id team__slug name url concurrency created_at retired_at method link",
+            "id team__slug name url concurrency created_at retired_at method link kind code_sha256",
         ),
         _table(
             "submissions",
             Submission.objects.all(),
             "id round__slug team__slug agent url submitted_by__email status submitted_at started_at "
             "finished_at rerun_of superseded episodes_total episodes_done episodes_failed score "
-            "task_summaries failure agent_name method link episodes_invalid trial_of__slug attempt",
+            "task_summaries failure agent_name method link episodes_invalid trial_of__slug "
+            "kind code_sha256 tokens_used attempt",
         ),
+        _table("uploads", Upload.objects.all(), "team__slug archive__sha256 archive__size uploaded_at"),
         _table(
             "standings",
             Standing.objects.all(),

@@ -23,7 +23,11 @@ def advice_for(typed: Mapping[str, Any]) -> list[str]:
     weights = {task: typed[f"weights:{task}"] for task in tasks if typed.get(f"weights:{task}")}
     given = {"tasks": tasks, "weights": weights, "episodes_per_task": typed.get("episodes_per_task", "")}
     given.update(
-        {key: typed[key] for key in ("kind", "cases", "holdout") if typed.get(key) not in ("", None)}
+        {
+            key: typed[key]
+            for key in ("kind", "cases", "holdout", "accepts")
+            if typed.get(key) not in ("", None)
+        }
     )
     if typed.get("closes") or given.get("kind") == "final":
         given["closes"] = _ANY_CLOSE

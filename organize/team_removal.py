@@ -10,6 +10,7 @@ from geoshield.errors import RequestError
 from leaderboard.models import Reinstatement
 from rounds.log import record
 from rounds.models import Disqualification
+from submissions.agents import storage
 from submissions.models import QuotaGrant, Submission
 
 
@@ -35,6 +36,7 @@ def remove_team(team: Team, actor: User | None, reason: str) -> None:
     try:
         team.submissions.exclude(rerun_of=None).delete()
         team.submissions.all().delete()
+        storage.delete_all(team)
         team.agents.all().delete()
         # Lifting a disqualification writes a reinstatement, so those go after it.
         for model in (QuotaGrant, Disqualification, Reinstatement):

@@ -7,9 +7,14 @@ from geoshield.registry import all_task_names, default_task_names, get_task
 from geoshield.scoring.boards import Scoring
 from geoshield.scoring.power import assumed_deviation, detectable_lead, stated_deviation
 from rounds.models import Round
+from rounds.sandbox_terms import site_kinds
 
 CHALLENGE = ("watch/1", "watch/2", "watch/3", "crisis/3", "crisis/4")
 CHALLENGE_EPISODES = 100
+UPLOADS_ONLY = (
+    "Accepting only uploads is recommended here: no agent can then keep a case or pass it to another team, "
+    "and no team's machine has to be on."
+)
 
 
 def task_sets() -> list[tuple[str, Sequence[str], int]]:
@@ -61,11 +66,17 @@ def advice(round: Round, scoring: Scoring, packed: Collection[str]) -> list[str]
         sentences.append(f"It has no holdout, so a team that submits often can win by luck.{remedy}")
     if scoring.fresh:
         sentences.append(f"Each run gets cases of its own on {', '.join(scoring.fresh)}.")
-    if gains := [
-        _memory_gain(name, task) for name, task in tasks.items() if paired[name] and not task.safe_to_repeat
-    ]:
+    if not round.uploads_only and (
+        gains := [
+            _memory_gain(name, task)
+            for name, task in tasks.items()
+            if paired[name] and not task.safe_to_repeat
+        ]
+    ):
         who = "that remembers them" if round.format.has_quota else "that is told them by a second account"
         sentences.append(f"Where all runs play the same cases, an agent {who} gains {', '.join(gains)}.")
+    if "upload" in site_kinds() and not round.uploads_only and (packed or round.format.runs_at_close):
+        sentences.append(UPLOADS_ONLY)
     if solved := [name for name, task in tasks.items() if task.solved and name not in packed]:
         sentences.append(f"A built-in agent already solves {', '.join(solved)}, so good teams will tie.")
     return sentences

@@ -33,6 +33,13 @@ class RoundSerializer(serializers.Serializer[Round]):
     holdout = serializers.FloatField(
         source="scoring.holdout", help_text="The share of each task's episodes hidden until publication."
     )
+    accepts = serializers.ListField(
+        source="kinds", child=serializers.CharField(), help_text="Of `url`, `connected` and `upload`."
+    )
+    cpus = serializers.IntegerField(help_text="For an uploaded run, as is `memory_mb`.")
+    memory_mb = serializers.IntegerField()
+    model = serializers.SerializerMethodField(help_text="The model that uploaded agents may call, if any.")
+    tokens_per_run = serializers.IntegerField(allow_null=True)
     submissions_per_day = serializers.IntegerField()
     submissions_total = serializers.IntegerField(allow_null=True)
     reply_seconds = serializers.FloatField()
@@ -55,6 +62,9 @@ class RoundSerializer(serializers.Serializer[Round]):
     commitment = serializers.SerializerMethodField(
         help_text="SHA-256 of the key, engine versions, packs and rules. Null until the round opens."
     )
+
+    def get_model(self, round: Round) -> str | None:
+        return round.model or None
 
     def get_weights(self, round: Round) -> dict[str, float]:
         return {task: round.weights.get(task, 1.0) for task in round.tasks}

@@ -12,7 +12,7 @@ from geoshield.errors import FieldError, RequestError
 from geoshield.parsing import shown, whole_number
 from geoshield.runner import DEFAULT_REPLY_SECONDS
 from geoshield.scoring.boards import MAX_HOLDOUT
-from rounds import values
+from rounds import sandbox_terms, values
 from rounds.formats import format_for
 
 FORMAT_VERSION = 1
@@ -46,6 +46,12 @@ class Definition:
     """`fixed` or `fresh`. Empty leaves it to each task: see `Format.fresh_tasks`."""
     holdout: float | None = None
     """None leaves it to the round's format: see `Format.holdout`."""
+    accepts: list[str] = field(default_factory=list)
+    """Empty takes every kind of agent that the site can run."""
+    cpus: int = sandbox_terms.DEFAULT_CPUS
+    memory_mb: int = sandbox_terms.DEFAULT_MEMORY_MB
+    model: str = ""
+    tokens_per_run: int | None = None
     rank_by: str = "team"
     qualify_from: str | None = None
     qualify_top: int | None = None
@@ -73,6 +79,11 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "start_window_minutes": values.count_up_to(MAX_START_WINDOW_MINUTES, least=0),
     "cases": values.either("fixed", "fresh"),
     "holdout": values.share_up_to(MAX_HOLDOUT),
+    "accepts": sandbox_terms.read_kinds,
+    "cpus": values.count_up_to(64),
+    "memory_mb": values.count_up_to(1_000_000, least=128),
+    "model": sandbox_terms.read_model,
+    "tokens_per_run": values.count_up_to(10**12),
     "rank_by": values.either("team", "agent"),
     "qualify_from": values.slug,
     "qualify_top": values.count_up_to(1_000_000),
@@ -105,6 +116,7 @@ def read_definition(given: Mapping[str, Any], current_tasks: Collection[str] = (
     definition = Definition(**clean)
     _check_dates(definition)
     _check_qualifying(definition)
+    _check_model(definition)
     format_for(definition).check_definition(definition)
     return definition
 
@@ -182,3 +194,12 @@ def _check_qualifying(definition: Definition) -> None:
         raise FieldError("qualify_top", "needs qualify_from, the round whose best teams qualify")
     if definition.qualify_from == definition.slug:
         raise FieldError("qualify_from", "must be another round")
+
+
+def _check_model(definition: Definition) -> None:
+    if definition.model and not definition.tokens_per_run:
+        raise FieldError("tokens_per_run", "is required with model, so that no run can spend without end")
+    if definition.tokens_per_run and not definition.model:
+        raise FieldError("tokens_per_run", "needs model, the model that uploaded agents may call")
+    if definition.model and definition.accepts and "upload" not in definition.accepts:
+        raise FieldError("model", "only uploaded agents can call it, and the round accepts none")

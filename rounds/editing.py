@@ -13,6 +13,7 @@ from accounts.models import User
 from accounts.rosters import move_roster_locks
 from geoshield.errors import FieldError, RequestError
 from geoshield.parsing import shown
+from rounds import sandbox_terms
 from rounds.access import check_visibility
 from rounds.definition import Definition, blame
 from rounds.formats import format_for
@@ -161,6 +162,8 @@ def _without_key(details: dict[str, Any]) -> dict[str, Any]:
 def _write(round: Round, definition: Definition, parts: list[PackPart]) -> Round:
     terms_are_fixed = round.pk is not None and round.state != Round.State.UPCOMING
     old_format = round.format
+    if "upload" in {*definition.accepts} - {*round.accepts, *sandbox_terms.site_kinds()}:
+        raise FieldError("accepts", sandbox_terms.NO_SANDBOX)
     for name in _COLUMNS:
         setattr(round, name, getattr(definition, name))
     round.key = definition.key or round.key

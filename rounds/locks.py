@@ -8,6 +8,7 @@ from django.db.models import Max
 from django.utils import timezone
 
 from geoshield.errors import FieldError
+from rounds import sandbox_terms
 from rounds.models import Entrant, Round
 
 _FIXED_AT_OPENING = (
@@ -20,6 +21,7 @@ _FIXED_AT_OPENING = (
     "packs",
     "cases",
     "holdout",
+    *sandbox_terms.DEFAULTS,
     "rank_by",
     "qualify_from",
     "qualify_top",

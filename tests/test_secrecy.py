@@ -1,5 +1,6 @@
 """Plants secrets, then asks every route for them as each kind of viewer, through the life of a round."""
 
+import io
 import re
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
@@ -13,6 +14,7 @@ from django.urls import resolve
 
 from accounts.invitations import code_of, invite
 from geoshield import wire
+from geoshield.agents.archive import read_file
 from geoshield.registry import get_engine
 from geoshield.triage import generate_procedural_case
 from leaderboard import baselines, cache, qualifying
@@ -20,6 +22,7 @@ from leaderboard.publishing import publish
 from rounds.log import record
 from rounds.models import Entrant, PackPart
 from rounds.packs import save_pack
+from submissions.agents import storage
 from submissions.agents.registration import register_agent
 from submissions.intake.interventions import cancel_for_organizer
 from submissions.models import PlayedEpisode
@@ -65,6 +68,9 @@ AUDIENCES = {
     "a sealed secret": (NOBODY, NOBODY, NOBODY),
     "the owner's API token": (NOBODY, NOBODY, NOBODY),
     "the agent's host": (INSIDERS, INSIDERS, INSIDERS),
+    "an upload's code": (INSIDERS, INSIDERS, INSIDERS),
+    "a ranked upload's log": (ORGANIZER, ORGANIZER, INSIDERS),
+    "a ranked upload's own words for a loss": (ORGANIZER, ORGANIZER, INSIDERS),
 }
 
 
@@ -92,6 +98,7 @@ class World:
         make_round("later", key="2c" * 32)
         self.plant_pack()
         runs = self.plant_runs(rival)
+        upload = self.plant_upload()
         self.secrets = {
             "a score from before the freeze": figure(0.5371),
             "a score from after the freeze": figure(0.9173),
@@ -111,6 +118,9 @@ class World:
             "a sealed secret": f"{re.escape(self.agent.sealed_secret)}|{re.escape(self.agent.sealed_token)}",
             "the owner's API token": self.clients["owner"].token,
             "the agent's host": r"owner\.example",
+            "an upload's code": "a planted program",
+            "a ranked upload's log": "a planted log",
+            "a ranked upload's own words for a loss": "a planted exception",
         }
         rows = {
             "accounts/team": self.owner,
@@ -120,11 +130,12 @@ class World:
         }
         self.admin_rows = {model: row.pk for model, row in rows.items()}
         self.session = self.clients["visitor"].post("/reset", {"seed": 0}).json()["session_id"]
-        self.ids = sorted({self.agent.pk, *(run.pk for run in runs)})
+        self.ids = sorted({self.agent.pk, upload.pk, *(run.pk for run in runs)})
         self.values = {
             int: self.ids,
             str: [self.session],
             "slug": ["open", "final"],
+            "sha256": [upload.archive_id],
             "team": ["owner"],
             "blue": ["owner"],
             "red": ["rival"],
@@ -151,6 +162,17 @@ class World:
         ]
         save_pack("private", engine, map(engine.check_case, cases), None)
         self.final.pack_parts.set(PackPart.objects.all())
+
+    def plant_upload(self):
+        """Make the running submission an upload's."""
+        with read_file(io.BytesIO(b"a planted program"), "agent.js", "exec:node agent.js") as code:
+            upload = storage.store(self.owner, self.owner.captain, code)
+        fields = {"kind": "upload", "code_sha256": upload.archive_id, "log": "a planted log"}
+        self.owner.submissions.filter(pk=self.running.pk).update(episodes_failed=1, **fields)
+        self.running.episodes.filter(index=0).update(
+            failure="exception", failure_detail="a planted exception"
+        )
+        return upload
 
     def plant_runs(self, rival):
         def episodes(*scores):

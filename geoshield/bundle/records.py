@@ -133,6 +133,8 @@ class Run(Strict):
     attempt: int | None = Field(default=None, ge=1)
     """Its number among its team's runs, in a round with fresh cases."""
     superseded: bool
+    code_sha256: str | None = Field(default=None, pattern="^[0-9a-f]{64}$")
+    """The digest of an uploaded agent's code, as the site reports it."""
     agent: str | None = None
     agent_id: int | None = None
     """With `agent`, its name, only in a round that ranks agents."""

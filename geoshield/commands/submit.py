@@ -3,6 +3,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -24,6 +25,11 @@ _Start = Callable[[int], Json]
 @click.option(
     "--agent", "spec", metavar="NAME|module:callable", help="Play this agent here, in place of a URL."
 )
+@click.option(
+    "--upload",
+    type=click.Path(exists=True, path_type=Path),
+    help="Send this folder, file or archive, in which --agent is found, for the site to run.",
+)
 @click.option("--round", "round_slug", default="practice", metavar="SLUG")
 @click.option("--name", help="The agent's name. An agent of this name is moved to URL, or to this machine.")
 @click.option("--method", help="A few words on how the agent works, for boards to show.")
@@ -40,6 +46,7 @@ _Start = Callable[[int], Json]
 def command(
     url: str | None,
     spec: str | None,
+    upload: Path | None,
     round_slug: str,
     name: str | None,
     method: str | None,
@@ -59,6 +66,9 @@ def command(
     With --agent it runs on this machine and connects outward, so it needs no public address. Ctrl-C
     cancels its run. In a final it stays connected for the close.
 
+    With --upload too, the site checks and runs it, so this machine can be off. A check that finds it broken
+    gives the exit status 1.
+
     With a URL, Ctrl-C stops the waiting and not the submission, and a nomination does not wait.
 
     The exit status is 1 if the submission is refused, fails or is cancelled.
@@ -66,12 +76,10 @@ def command(
     \b
     Examples:
       geoshield submit --agent mine:act
+      geoshield submit --agent mine:act --upload .
       geoshield submit https://agent.example.org --round spring
     """
-    if (url is None) == (spec is None):
-        raise click.UsageError("Give either --agent, like --agent mine:act, or the URL of an agent.")
-    if take_over and not (spec and wait):
-        raise click.UsageError("--take-over needs --agent, and cannot go with --no-wait.")
+    _check_usage(url, spec, upload, take_over, wait)
     token = site_options.require_token(token)
     portal = PlatformClient(site, token)
     round = portal.round(round_slug)
@@ -80,9 +88,22 @@ def command(
         other_side = round.get("campaigns_from") or round.get("defended_in")
         tasks = [*round["tasks"], *(portal.round(other_side)["tasks"] if other_side else ())]
         start = partial(portal.check, tasks=tasks)
-    if method is not None or link is not None:
-        start = partial(_describe_and_start, portal, {"method": method, "link": link}, start)
-    if spec is None:
+    if description := _given(method=method, link=link):
+        start = partial(_describe_and_start, portal, description, start)
+    broken = False
+    if upload and spec:
+        from geoshield.commands import uploaded
+
+        received = uploaded.send(portal, upload, spec, name, round)
+        agent, own_check = received["agent"], received["check"]
+        if settings := _given(method=method, link=link, concurrency=concurrency):
+            portal.call("PATCH", f"/agents/{agent['id']}", json=settings)
+        if check:
+            submission = own_check or start(agent["id"])
+        else:
+            submission = portal.submit(round_slug, agent["id"], trial, code_sha256=agent["code_sha256"])
+        submission, broken = uploaded.follow(portal, own_check, submission, wait)
+    elif spec is None:
         assert url is not None
         agent = portal.register(url, name=name, concurrency=concurrency, auth_token=auth_token)
         submission = _submit_url(portal, agent, round, start, wait)
@@ -97,13 +118,27 @@ def command(
         click.echo(json.dumps(submission, indent=2))
     else:
         print_submission(submission)
-    if submission["status"] in ("failed", "cancelled"):
+    if broken or submission["status"] in ("failed", "cancelled"):
         sys.exit(1)
 
 
+def _check_usage(url: str | None, spec: str | None, upload: Path | None, take_over: bool, wait: bool) -> None:
+    if (url is None) == (spec is None):
+        raise click.UsageError("Give either --agent, like --agent mine:act, or the URL of an agent.")
+    if take_over and not (spec and wait):
+        raise click.UsageError("--take-over needs --agent, and cannot go with --no-wait.")
+    if upload and (spec is None or take_over):
+        raise click.UsageError(
+            "--upload needs --agent, like --agent mine:act, and takes no URL or --take-over."
+        )
+
+
+def _given(**options: object) -> Json:
+    return {name: value for name, value in options.items() if value is not None}
+
+
 def _describe_and_start(portal: PlatformClient, description: Json, start: _Start, agent_id: int) -> Json:
-    given = {name: value for name, value in description.items() if value is not None}
-    portal.call("PATCH", f"/agents/{agent_id}", json=given)
+    portal.call("PATCH", f"/agents/{agent_id}", json=description)
     return start(agent_id)
 
 

@@ -56,9 +56,16 @@ def print_submission(submission: Json) -> None:
     if (held_out := submission.get("held_out_score")) is not None:
         lines.append(f"Held-out score {held_out:.4f}")
     lines += _problems(submission)
+    lines += log_lines(submission)
     lines += filter(None, [submission["error"], submission["page_url"]])
     for line in lines:
         Console(soft_wrap=True).print(_text(line))
+
+
+def log_lines(submission: Json) -> list[str]:
+    """Return an upload's log, where it is open and not empty, under a heading."""
+    lines = (submission.get("log") or "").splitlines()
+    return ["The agent's log:", *(f"  {line}" for line in lines)] if lines else []
 
 
 def _problems(submission: Json) -> Iterator[str]:

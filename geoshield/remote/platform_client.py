@@ -9,11 +9,12 @@ from urllib.parse import quote
 import httpx
 
 from geoshield.agents.identity import free_name
-from geoshield.remote.connection import Connection
+from geoshield.remote.connection import UNAVAILABLE, Connection
 from geoshield.wire import Json
 
 _RETRIES = 8  # About a minute, which outlasts a restart of the site.
 _POLL_SECONDS = 0.5
+_UPLOAD_SECONDS = 600
 
 
 class PlatformClient:
@@ -52,8 +53,22 @@ class PlatformClient:
         name = name or free_name(_name_for(url), (agent["name"] for agent in agents))
         return self.call("POST", "/agents", json={"name": name, **given})
 
-    def submit(self, round_slug: str, agent_id: int, trial: bool = False) -> Json:
-        return self._start_run(f"{_round_path(round_slug)}/submissions", {"agent": agent_id, "trial": trial})
+    def submit(self, round_slug: str, agent_id: int, trial: bool = False, **expected: str) -> Json:
+        body = {"agent": agent_id, "trial": trial, **expected}
+        return self._start_run(f"{_round_path(round_slug)}/submissions", body)
+
+    def upload(self, archive: bytes, **query: str) -> Json:
+        """Send an agent's code. That is safe to repeat, since the site keeps code once by its digest."""
+        return self.call(
+            "POST",
+            "/uploads",
+            retries=_RETRIES,
+            retry_on=(429, *UNAVAILABLE),
+            params={name: value for name, value in query.items() if value},
+            content=archive,
+            headers={"Content-Type": "application/zip"},
+            timeout=_UPLOAD_SECONDS,
+        )
 
     def check(self, agent_id: int, tasks: Sequence[str]) -> Json:
         return self._start_run(f"/agents/{agent_id}/check", {"tasks": list(tasks)})

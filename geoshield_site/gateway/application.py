@@ -29,11 +29,10 @@ from submissions.api.sockets import AGENT_SOCKET_PATH, AgentSockets
 
 
 class Gateway:
-    def __init__(self, site: Pages, upload_prefix: str, upload_limit: int) -> None:
-        """Bodies sent to paths under `upload_prefix` may be as large as `upload_limit`."""
+    def __init__(self, site: Pages, upload_limits: dict[str, int]) -> None:
+        """`upload_limits` gives the largest body for the paths with each prefix. Others take little."""
         self._site = site
-        self._upload_prefix = upload_prefix
-        self._upload_limit = upload_limit
+        self._upload_limits = upload_limits
         self._sockets = Sockets()
         self._agent_sockets = AgentSockets()
         view = convert_exception_to_response(_call_view)
@@ -55,8 +54,10 @@ class Gateway:
             if route := _episode_route(scope["path"]):
                 await _send(await self._answer_episode_api(scope, receive, route), send)
             else:
-                uploads = scope["path"].startswith(self._upload_prefix)
-                limit = self._upload_limit if uploads else wire.MAX_BODY_BYTES
+                limits = (
+                    most for path, most in self._upload_limits.items() if scope["path"].startswith(path)
+                )
+                limit = next(limits, wire.MAX_BODY_BYTES)
                 await pass_on(self._site, scope, receive, send, limit)
         except TooLargeError as error:
             headers = {"Access-Control-Allow-Origin": "*"}

@@ -60,6 +60,8 @@ SECRET_KEY_FALLBACKS = (variable("SECRET_KEY_FALLBACKS", str, "text") or "").rep
 
 GEOSHIELD_PRACTICE_CALLER_MB = positive("GEOSHIELD_PRACTICE_CALLER_MB", 250)
 GEOSHIELD_PRACTICE_SITE_MB = positive("GEOSHIELD_PRACTICE_SITE_MB", 2000)
+GEOSHIELD_UPLOAD_TEAM_MB = positive("GEOSHIELD_UPLOAD_TEAM_MB", 1000)
+GEOSHIELD_UPLOAD_SITE_MB = positive("GEOSHIELD_UPLOAD_SITE_MB", 20_000)
 
 # In the database, so that limits on sign-in attempts hold across processes and outlive the broker.
 CACHES = {

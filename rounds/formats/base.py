@@ -123,7 +123,7 @@ class Format:
         never is one, since a pack is finite.
         """
         round, facts = self.round, self.round.task_facts
-        if round.cases == "fixed" or (not round.cases and self.fixed_by_default):
+        if round.cases == "fixed" or (not round.cases and (self.fixed_by_default or round.uploads_only)):
             return []
         generated = [task for task in round.tasks if task not in packed]
         return [task for task in generated if round.cases or not facts[task].get("safe_to_repeat")]

@@ -19,6 +19,7 @@ from geoshield.scoring.boards import Scoring
 from geoshield.scoring.commitment import commit, round_terms
 from geoshield.scoring.plan import Plan
 from geoshield.wire import Json
+from rounds import sandbox_terms
 from rounds.formats import Format, format_of
 from rounds.markdown import render_markdown
 from rounds.models.packs import PackPart, PackUse
@@ -103,6 +104,12 @@ class Round(models.Model):
     # As the organizer gave these two, if at all. What the round plays is in its terms: see `scoring`.
     cases = models.CharField(max_length=10, choices=Cases, blank=True)
     holdout = models.FloatField(null=True, blank=True)
+    # Empty takes every kind of agent that the site can run: see `kinds`.
+    accepts = models.JSONField(default=list, blank=True)
+    cpus = models.PositiveSmallIntegerField(default=sandbox_terms.DEFAULT_CPUS)
+    memory_mb = models.PositiveIntegerField(default=sandbox_terms.DEFAULT_MEMORY_MB)
+    model = models.CharField(max_length=sandbox_terms.MAX_MODEL_CHARS, blank=True)
+    tokens_per_run = models.PositiveBigIntegerField(null=True, blank=True)
     rank_by = models.CharField(max_length=10, choices=RankBy, default=RankBy.TEAM)
     qualify_from = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="+")
     qualify_top = models.PositiveIntegerField(null=True, blank=True)
@@ -195,6 +202,16 @@ class Round(models.Model):
         return "fresh" if len(fresh) == len(self.tasks) else "mixed" if fresh else "fixed"
 
     @property
+    def kinds(self) -> list[str]:
+        """The kinds of agent that can enter now."""
+        return [kind for kind in sandbox_terms.site_kinds() if kind in self.accepts or not self.accepts]
+
+    @property
+    def uploads_only(self) -> bool:
+        """Whether every agent runs in a sandbox, and so none can remember a case."""
+        return bool(self.accepts == ["upload"])
+
+    @property
     def hides_episodes(self) -> bool:
         """Whether it has held-out episodes of which nothing may be shown yet."""
         return not self.published_at and self.scoring.held_out > 0
@@ -206,7 +223,9 @@ class Round(models.Model):
         fixed = [task for task in self.tasks if task not in scoring.fresh]
         # A task is only known to be safe to repeat on the cases that it generates.
         memory_pays = self.terms()["packs"] or not all(facts[task].get("safe_to_repeat") for task in fixed)
-        return self.format.sends_cases_once or (scoring.held_out > 0 and not memory_pays)
+        return self.format.sends_cases_once or (
+            scoring.held_out > 0 and (self.uploads_only or not memory_pays)
+        )
 
     def terms(self) -> Json:
         """Return what the commitment covers besides the key."""
@@ -230,6 +249,11 @@ class Round(models.Model):
             rank_by=str(self.rank_by),
             fresh=self.format.fresh_tasks(packed=packs),
             holdout=self.format.holdout,
+            uploads={
+                key: getattr(self, key)
+                for key, default in sandbox_terms.DEFAULTS.items()
+                if getattr(self, key) != default
+            },
             packages={
                 engine_id_of(task): facts["package"]
                 for task, facts in self.task_facts.items()

@@ -89,6 +89,7 @@ def change_agent(
         agent.spec = clean_line("spec", spec, MAX_SPEC_CHARS)
     if url is not None:
         agent.kind, agent.url = _kind_and_url(url, agent.team)
+        agent.code_sha256 = ""
     if concurrency is not None:
         agent.concurrency = _clean_concurrency(concurrency)
     if auth_token is not None:

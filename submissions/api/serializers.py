@@ -84,6 +84,7 @@ class AgentSerializer(serializers.Serializer[Any]):
     link = serializers.CharField(allow_blank=True)
     kind = serializers.CharField(help_text=_KINDS)
     url = serializers.CharField(allow_blank=True, help_text="Empty unless the kind is `url`.")
+    code_sha256 = serializers.CharField(allow_blank=True, help_text="Empty unless the kind is `upload`.")
     connected = serializers.SerializerMethodField(help_text="Whether it has a socket open to this site.")
     owner = serializers.SerializerMethodField(
         help_text="Whose program last connected as it: `you`, `teammate`, or null if nobody's has."
@@ -122,6 +123,9 @@ class CheckSerializer(serializers.Serializer[Any]):
 
 class AgentChoiceSerializer(serializers.Serializer[Any]):
     agent = serializers.IntegerField(help_text="The id of one of your team's agents.")
+    code_sha256 = serializers.CharField(
+        required=False, help_text="If given, an uploaded agent that has other code by now is refused."
+    )
     trial = serializers.BooleanField(
         default=False,
         help_text="For organizers: an unranked run on public seeds. It is implied for one who is in no team.",
@@ -159,11 +163,14 @@ class SubmissionSerializer(serializers.Serializer[Any]):
     url = serializers.CharField(
         source="submission.url", allow_blank=True, help_text="The agent's URL when it was submitted, if any."
     )
+    code_sha256 = serializers.CharField(
+        source="submission.code_sha256", allow_blank=True, help_text="Empty unless the kind is `upload`."
+    )
     concurrency = serializers.IntegerField(source="submission.concurrency")
     status = serializers.ChoiceField(Submission.Status.values, source="submission.status")
     charge = serializers.ChoiceField(Submission.Charge.values, source="submission.charge")
     queue_position = serializers.IntegerField(allow_null=True)
-    episodes_done = serializers.IntegerField(source="submission.episodes_done")
+    episodes_done = serializers.IntegerField(help_text="0 while a ranked upload runs.")
     episodes_total = serializers.IntegerField(source="submission.episodes_total")
     episodes_failed = serializers.IntegerField(
         help_text="Until a round with a holdout is published, this, `episodes_invalid` and `failures` count "
@@ -188,6 +195,10 @@ class SubmissionSerializer(serializers.Serializer[Any]):
     error = serializers.CharField(allow_null=True)
     failures = FailureGroupSerializer(many=True, allow_null=True)
     latency_ms = LatencySerializer(allow_null=True)
+    log = serializers.CharField(
+        allow_null=True, help_text="What an upload wrote: in a check, or once its round is published."
+    )
+    tokens_used = serializers.IntegerField(allow_null=True, help_text="Of the round's model, if it has one.")
     rerun_of = serializers.IntegerField(source="submission.rerun_of_id", allow_null=True)
     taken_over_after = serializers.IntegerField(
         source="submission.taken_over_after",

@@ -1,5 +1,6 @@
 """The API's views of a team's submissions."""
 
+from django.db import transaction
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
@@ -12,6 +13,7 @@ from submissions.api.base import CONFLICT, IDEMPOTENCY_KEY, TeamView, own
 from submissions.api.serializers import AgentChoiceSerializer, PlayedEpisodeSerializer, SubmissionSerializer
 from submissions.intake import accepting
 from submissions.models import PlayedEpisode, Submission
+from submissions.refusals import RefusalError
 from submissions.runs import endings, episodes
 
 
@@ -36,7 +38,13 @@ class RoundEntry(TeamView[Submission]):
             raise FieldError("agent", "your team has no agent with this id")
         key = request.headers.get("Idempotency-Key")
         start = accepting.start_trial if choice["trial"] else accepting.submit
-        return self.answer_with(start(user_of(request), round, agent, key), 202)
+        with transaction.atomic():
+            submission = start(user_of(request), round, agent, key)
+            if choice.get("code_sha256", submission.code_sha256) != submission.code_sha256:
+                raise RefusalError(
+                    f"the agent {agent.name!r} has been given other code meanwhile; upload again"
+                )
+        return self.answer_with(submission, 202)
 
 
 @extend_schema(tags=["submissions"])

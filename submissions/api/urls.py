@@ -1,6 +1,6 @@
 from django.urls import path
 
-from submissions.api import agents, submissions
+from submissions.api import agents, submissions, uploads
 
 urlpatterns = [
     path("agents", agents.AgentList.as_view()),
@@ -13,4 +13,6 @@ urlpatterns = [
     path("submissions/<int:id>", submissions.SubmissionDetail.as_view()),
     path("submissions/<int:id>/cancel", submissions.SubmissionCancel.as_view()),
     path("submissions/<int:id>/episodes", submissions.SubmissionEpisodes.as_view()),
+    path("uploads", uploads.UploadList.as_view()),
+    path("uploads/<slug:sha256>", uploads.UploadDetail.as_view()),
 ]

@@ -1,6 +1,7 @@
 """Accepting submissions, nominations and checks."""
 
 import logging
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,11 +15,13 @@ from geoshield.errors import FieldError
 from geoshield.protocol.playing import CHECK_SEEDS, check_tasks
 from rounds.models import Entrant, Round
 from rounds.rules import must_accept
+from rounds.sandbox_terms import NO_SANDBOX, site_kinds
 from rounds.task_facts import missing_environments
 from submissions import notify_workers
+from submissions.agents import storage
 from submissions.agents.registration import lock_active
 from submissions.intake import quota
-from submissions.models import Agent, Submission
+from submissions.models import Agent, AgentKind, Submission
 from submissions.refusals import NotEligibleError, RefusalError, RulesNotAcceptedError
 from submissions.runs import endings
 from submissions.runs.roster_locks import update_roster_lock
@@ -43,6 +46,7 @@ def submit(user: User, round: Round, agent: Agent, idempotency_key: str | None =
     now = max(timezone.now(), round.opens)
     require_open(round)
     require_eligible(team, round)
+    require_accepted(agent.kind, round)
     if unaccepted := rules_to_accept(team, round):
         raise RulesNotAcceptedError(unaccepted.slug)
     submission = _accept(
@@ -117,6 +121,18 @@ def require_open(round: Round) -> None:
         )
 
 
+def require_accepted(kind: str, round: Round | None) -> None:
+    """Refuse a kind of agent that the site cannot run, or that the round does not take."""
+    if kind not in site_kinds():
+        raise RefusalError(NO_SANDBOX)
+    if round and round.accepts and kind not in round.accepts:
+        remedy = "; add --upload . to the command, or use the portal" if "upload" in round.accepts else ""
+        raise RefusalError(
+            f"the round {round.slug} accepts only agents of the kind {' or '.join(round.accepts)}, "
+            f"and this one's is {kind}{remedy}"
+        )
+
+
 def require_eligible(team: Team, round: Round) -> None:
     if not Round.objects.visible_to_team(team.pk).filter(pk=round.pk).exists():
         raise NotEligibleError(f"your team has not been admitted to {round.slug}")
@@ -158,6 +174,12 @@ def _hold_round(round: Round) -> Round:
 
 
 def _accept(user: User, agent: Agent, key: str | None, **fields: Any) -> Submission:
+    if agent.kind == AgentKind.UPLOAD:
+        require_accepted(agent.kind, None)
+        storage.require_stored(agent.team, agent.code_sha256)
+        fields.update(
+            _sandbox_terms(agent, fields.get("round") or fields.get("trial_of"), fields["episodes_total"])
+        )
     submission = Submission.objects.create(
         team=agent.team,
         agent=agent,
@@ -169,6 +191,21 @@ def _accept(user: User, agent: Agent, key: str | None, **fields: Any) -> Submiss
     logger.info("%s accepted from team %s", submission, agent.team.slug)
     notify_workers.wake_after_commit()
     return submission
+
+
+def _sandbox_terms(agent: Agent, round: Round | None, episodes: int) -> dict[str, Any]:
+    """Return what an upload's run gets. A check borrows that from the round for which the code was sent."""
+    terms = round or agent.uploaded_for
+    if terms is None:
+        return {}
+    tokens = terms.tokens_per_run or 0
+    if round is None:
+        # Checks are free, and the organizers pay for the model. Twice its share allows for long episodes.
+        share = 2 * episodes / (len(terms.tasks) * terms.episodes_per_task)
+        is_over = terms.state in (Round.State.CLOSED, Round.State.PUBLISHED)
+        tokens = 0 if is_over else math.ceil(tokens * min(1, share))
+    model = terms.model if tokens else ""
+    return {"cpus": terms.cpus, "memory_mb": terms.memory_mb, "model": model, "tokens_per_run": tokens}
 
 
 def _replace_nominations(latest: Submission) -> None:

@@ -9,8 +9,10 @@ from geoshield.errors import FieldError
 from rounds.log import record
 from rounds.models import Round
 from submissions import notify_workers
+from submissions.agents import storage
 from submissions.intake import quota
-from submissions.models import QuotaGrant, Submission
+from submissions.intake.accepting import require_accepted
+from submissions.models import AgentKind, QuotaGrant, Submission
 from submissions.refusals import RefusalError
 from submissions.runs import endings, queue
 from submissions.runs.roster_locks import update_roster_lock
@@ -50,12 +52,18 @@ def rerun(submission: Submission, actor: User | None, reason: str) -> Submission
 
 
 @transaction.atomic
-def restore_result(submission: Submission, actor: User | None, reason: str) -> None:
-    """Make a result that a re-run replaced count again, in place of the one that counts now."""
+def restore_result(
+    submission: Submission, actor: User | None, reason: str, even_a_failure: bool = False
+) -> None:
+    """Make a result that a re-run replaced count again, in place of the one that counts now.
+
+    Restoring a failure leaves the team with no result.
+    """
     reason = _required(reason)
     hold_team(submission.team_id)
     submission.refresh_from_db()
-    if not (submission.round and submission.superseded and submission.status == Submission.Status.FINISHED):
+    is_result = even_a_failure or submission.status == Submission.Status.FINISHED
+    if not (submission.round and submission.superseded and is_result):
         raise RefusalError(f"{submission} is not a result that a re-run replaced")
     if Round.objects.select_for_update(no_key=True).get(pk=submission.round.pk).published_at:
         raise RefusalError(f"{submission.round.slug} is published, so its results are fixed")
@@ -119,7 +127,10 @@ def require_repeatable(original: Submission) -> None:
         raise RefusalError(f"{original} or a re-run of it has not ended; cancel that or let it end first")
     if Submission.objects.filter(queue.barred(), pk=original.pk).exists():
         raise RefusalError(f"{original.team.name} is disqualified or has no place, so no case may go to it")
-    if original.agent.retired_at and not original.url:
+    if original.kind == AgentKind.UPLOAD:
+        require_accepted(original.kind, None)
+        storage.require_stored(original.team, original.code_sha256)
+    elif original.agent.retired_at and not original.url:
         raise RefusalError("the agent has been retired and has no URL on record, so nothing can reach it")
     if original.in_final:
         round.format.require_changeable(original)

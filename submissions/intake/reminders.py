@@ -23,7 +23,8 @@ def remind_of_finals() -> None:
     )
     untold = soon.exclude(reminded_of=F("round__closes")).select_related("team", "round", "agent")
     for nomination in untold:
-        if nomination.in_final:
+        # The site runs an upload, so its team has nothing to do.
+        if nomination.in_final and nomination.kind != AgentKind.UPLOAD:
             _remind(nomination)
 
 

@@ -1,4 +1,5 @@
 from submissions.models.presence import AgentConnection, Relay, SweepPass, Worker
+from submissions.models.reruns import RoundRerun
 from submissions.models.runs import (
     MAX_CODE_CHARS,
     MAX_LINK_CHARS,
@@ -11,6 +12,7 @@ from submissions.models.runs import (
     Submission,
     new_salt,
 )
+from submissions.models.uploads import Archive, ArchiveChunk, Upload
 
 __all__ = [
     "MAX_CODE_CHARS",
@@ -19,12 +21,16 @@ __all__ = [
     "Agent",
     "AgentConnection",
     "AgentKind",
+    "Archive",
+    "ArchiveChunk",
     "Duelist",
     "PlayedEpisode",
     "QuotaGrant",
     "Relay",
+    "RoundRerun",
     "Submission",
     "SweepPass",
+    "Upload",
     "Worker",
     "new_salt",
 ]

@@ -14,13 +14,15 @@ from geoshield.protocol.causes import Cause
 from geoshield.protocol.frames import MAX_SPEC_CHARS
 from geoshield.runner import DEFAULT_REPLY_SECONDS
 from rounds.models import Round
+from rounds.sandbox_terms import DEFAULT_CPUS, DEFAULT_MEMORY_MB, MAX_MODEL_CHARS
 from submissions.models.fencing import LeasedModel
 
 MAX_METHOD_CHARS = 120
 MAX_LINK_CHARS = 300
 MAX_CODE_CHARS = 64
 
-_COPIED_FROM_AGENT = ("method", "link", "kind", "url", "concurrency", "sealed_token")
+_COPIED_FROM_AGENT = ("method", "link", "kind", "url", "concurrency", "sealed_token", "spec", "code_sha256")
+_SANDBOX_TERMS = ("cpus", "memory_mb", "model", "tokens_per_run")
 _SCORE_IN_RANGE = Q(score__gte=0, score__lte=1)
 
 
@@ -33,6 +35,7 @@ class AgentKind(models.TextChoices):
 
     URL = "url", "Served at a URL"
     CONNECTED = "connected", "Connects outward"
+    UPLOAD = "upload", "Uploaded, and run by the site"
 
 
 class Agent(models.Model):
@@ -52,8 +55,11 @@ class Agent(models.Model):
     # The member and the code that last connected as this agent: see `submissions.links.socket.programs`.
     owner = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     code = models.CharField(max_length=MAX_CODE_CHARS, blank=True)
-    # What the kit was given as `--agent`, for the command that the portal offers.
+    # What the kit was given as `--agent`: for the command that the portal offers, or for a sandbox to run.
     spec = models.CharField(max_length=MAX_SPEC_CHARS, blank=True)
+    # An upload's `Archive`, and the round whose limits and model its checks get.
+    code_sha256 = models.CharField(max_length=64, blank=True)
+    uploaded_for = models.ForeignKey(Round, models.SET_NULL, null=True, related_name="+")
 
     class Meta:
         constraints = [
@@ -120,6 +126,13 @@ class Submission(LeasedModel):
     url = models.CharField(max_length=2000)
     concurrency = models.PositiveSmallIntegerField(default=4)
     sealed_token = models.TextField(blank=True, editable=False)
+    spec = models.CharField(max_length=MAX_SPEC_CHARS, blank=True)
+    code_sha256 = models.CharField(max_length=64, blank=True)
+    # What an upload's sandboxes get, from its round. An empty model means none.
+    cpus = models.PositiveSmallIntegerField(default=DEFAULT_CPUS)
+    memory_mb = models.PositiveIntegerField(default=DEFAULT_MEMORY_MB)
+    model = models.CharField(max_length=MAX_MODEL_CHARS, blank=True)
+    tokens_per_run = models.PositiveBigIntegerField(default=0)
     # The order of the episodes, and the ids that the agent sees, follow from it.
     salt = models.CharField(max_length=32, default=new_salt, editable=False)
 
@@ -161,6 +174,9 @@ class Submission(LeasedModel):
     # The endpoint's failure that ended it, if one did.
     failure = models.CharField(max_length=30, blank=True)
     error = models.TextField(blank=True)
+    # What an upload wrote, and took of the model. The log can spell out a case: read it through `Report`.
+    log = models.TextField(blank=True)
+    tokens_used = models.PositiveBigIntegerField(default=0)
 
     class Meta:
         constraints = [
@@ -232,7 +248,7 @@ class Submission(LeasedModel):
     def repeatable_fields(self) -> dict[str, Any]:
         """What another run of the same nomination copies: who submitted which agent, when, and as it was."""
         names = ("team", "agent", "submitted_by", "submitted_at", "agent_name", *_COPIED_FROM_AGENT)
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in (*names, *_SANDBOX_TERMS)}
 
     @property
     def tasks(self) -> list[str]:

@@ -38,13 +38,15 @@ def agent(request: HttpRequest, pk: int) -> HttpResponse:
     agent = _own(request, pk)
     initial = {name: getattr(agent, name) for name in ("name", "url", "concurrency", "method", "link")}
     form = (AgentWithTokenForm if agent.sealed_token else AgentForm)(request.POST or None, initial=initial)
+    if agent.kind == AgentKind.UPLOAD:
+        del form.fields["url"], form.fields["auth_token"]
     if agent.kind == AgentKind.CONNECTED:
         form.fields["url"].required = False
         form.fields["url"].help_text = "Empty while the agent connects outward."
     if form.is_valid():
         changes = dict(form.cleaned_data)
         remove_token = changes.pop("remove_token", False)
-        changes["auth_token"] = changes["auth_token"] or ("" if remove_token else None)
+        changes["auth_token"] = changes.get("auth_token") or ("" if remove_token else None)
         with refusal_in_form(form):
             registration.change_agent(agent, **changes)
             messages.success(request, "Saved. Submissions and nominations already made keep the old values.")

@@ -23,9 +23,10 @@ from rounds.models import Announcement, Round
 from submissions.agents.addresses import is_allowed
 from submissions.agents.registration import active_agents
 from submissions.intake import accepting, quota
-from submissions.models import Submission
+from submissions.models import Agent, Submission
 from submissions.pages import commands
 from submissions.pages.forms import refusal_as_message
+from submissions.pages.uploads import UploadForm
 from submissions.runs import queue
 from submissions.runs.report import Report
 
@@ -38,6 +39,8 @@ class Offer:
 
     round: Round
     obstacle: str
+    # Those of the team's agents that the round accepts.
+    agents: list[Agent]
     rules_to_accept: Round | None
     locks_roster: bool
     allowance: quota.Allowance | None
@@ -67,11 +70,12 @@ def _portal(request: HttpRequest, new_token: str = "") -> HttpResponse:
     submissions = team.submissions.select_related("round", "agent").order_by("-pk")
     page = Paginator(submissions, _PAGE_SIZE).get_page(request.GET.get("page"))
     agents = list(active_agents(team))
-    offers = [_offer(team, round) for round in _live_rounds(team) if round.format.is_offered]
+    offers = [_offer(team, round, agents) for round in _live_rounds(team) if round.format.is_offered]
     context = {
         "team": team,
         "agents": agents,
         "offers": offers,
+        "upload_form": UploadForm(team) if settings.GEOSHIELD_SANDBOX else None,
         "announcements": _announcements(team),
         "page": page,
         "reports": [Report(submission) for submission in page],
@@ -123,11 +127,12 @@ def _first_steps(request: HttpRequest, team: Team, offers: list[Offer], new_toke
     }
 
 
-def _offer(team: Team, round: Round) -> Offer:
+def _offer(team: Team, round: Round, agents: list[Agent]) -> Offer:
     waiting = team.submissions.filter(round=round, status=Submission.Status.QUEUED).select_related("agent")
     return Offer(
         round=round,
         obstacle=_obstacle(team, round),
+        agents=[agent for agent in agents if agent.kind in round.kinds],
         rules_to_accept=accepting.rules_to_accept(team, round),
         locks_roster=bool(round.closes) and not team.roster_locks.filter(round_slug=round.slug).exists(),
         allowance=quota.allowance(team, round) if round.format.has_quota else None,

@@ -15,6 +15,7 @@ from accounts.access import team_of, team_required
 from accounts.models import User
 from environment.replays import render_replay
 from rounds.models import Round
+from submissions.agents import storage
 from submissions.models import PlayedEpisode, Submission
 from submissions.pages.forms import refusal_as_message
 from submissions.runs import endings, health, queue
@@ -37,6 +38,7 @@ def submission(request: HttpRequest, pk: int) -> HttpResponse:
         "report": report,
         "own": _is_member(request, submission),
         "worst": worst_first(submission).defer("actions")[:_WORST_SHOWN] if report.episodes_open else None,
+        **(_upload_context(submission) if submission.code_sha256 else {}),
         **(_wait(report) if submission.unfinished else {}),
     }
     return render(request, "submissions/submission.html", context)
@@ -80,6 +82,18 @@ def replay(request: HttpRequest, pk: int, env: str, task_id: int, index: int) ->
         "note": _loss_note(episode, _is_insider(request, submission)),
     }
     return render_replay(request, env, partial(replay_of, episode), episode.action_list, context)
+
+
+def _upload_context(submission: Submission) -> dict[str, object]:
+    """Return the stored code, and a check's ranked run of the same code or a ranked run's check."""
+    same = submission.team.submissions.filter(code_sha256=submission.code_sha256, spec=submission.spec)
+    others = (
+        same.filter(round=None) if submission.round else same.exclude(round=None).filter(pk__gt=submission.pk)
+    )
+    return {
+        "upload": storage.stored(submission.team).filter(archive=submission.code_sha256).first(),
+        "companion": others.select_related("round").order_by("pk").last(),
+    }
 
 
 def _wait(report: Report) -> dict[str, object]:

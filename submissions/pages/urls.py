@@ -1,6 +1,6 @@
 from django.urls import path
 
-from submissions.pages import agents, portal, submissions
+from submissions.pages import agents, portal, submissions, uploads
 
 urlpatterns = [
     path("portal", portal.portal, name="portal"),
@@ -11,6 +11,10 @@ urlpatterns = [
     path("portal/agents/<int:pk>/check", agents.check, name="agent-check"),
     path("portal/agents/<int:pk>/secret", agents.rotate_secret, name="agent-secret"),
     path("portal/agents/<int:pk>/retire", agents.retire, name="agent-retire"),
+    path("portal/uploads", uploads.uploads, name="uploads"),
+    path("portal/uploads/<int:pk>", uploads.upload, name="upload"),
+    path("portal/uploads/<int:pk>/download", uploads.download, name="upload-download"),
+    path("portal/uploads/<int:pk>/delete", uploads.delete, name="upload-delete"),
     path("portal/submissions/<int:pk>", submissions.submission, name="submission"),
     path("portal/submissions/<int:pk>/cancel", submissions.cancel, name="submission-cancel"),
     path("portal/submissions/<int:pk>/episodes", submissions.episodes, name="submission-episodes"),

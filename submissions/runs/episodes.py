@@ -25,6 +25,8 @@ def disclosed(submission: Submission) -> QuerySet[PlayedEpisode, Any]:
     report = Report(submission)
     if report.episodes_open:
         return worst_first(submission)
+    if report.totals_only:
+        return submission.episodes.none()
     told = Case(When(index__lt=report.shown_below, then="failure"), default=Value(""))
     return submission.episodes.values("task", shown_failure=told).order_by("task", "shown_failure")
 

@@ -9,9 +9,10 @@ from django.utils import timezone
 from geoshield.protocol.causes import Cause
 from geoshield.protocol.latency import Latency
 from geoshield.scoring.statistics import mean, overall_score
-from submissions.models import PlayedEpisode, Submission
+from submissions.models import AgentKind, PlayedEpisode, Submission
 from submissions.runs import queue
 
+_WITHHELD = "An example could give away a ranked case; a free check shows one."
 _ANY_INDEX = 2**31 - 1
 
 
@@ -30,6 +31,11 @@ class Report:
         """Whether single episodes may be seen. Until then, even two running means would reveal one."""
         self.sealed = bool(round and round.format.seals_scores) and not (self.episodes_open or for_organizer)
         """Whether all results wait for publication. Organizers need them before, to decide on re-runs."""
+        self.totals_only = submission.kind == AgentKind.UPLOAD and not (self.episodes_open or for_organizer)
+        """Whether it shows only totals, and those only at its end.
+
+        An upload cannot keep a case, but could spell one out by its words, or by when it fails or answers.
+        """
         self.holds_out = bool(round and round.hides_episodes) and not for_organizer
         """Whether its counts leave out held-out episodes. Organizers see all losses, but no such score."""
 
@@ -41,9 +47,31 @@ class Report:
         would learn which are held out, and could cancel the runs in which those went badly.
         """
         round = self.submission.round
-        if self.sealed or (self.holds_out and self.submission.unfinished):
+        if self.sealed or ((self.holds_out or self.totals_only) and self.submission.unfinished):
             return 0
         return round.scoring.visible if round and self.holds_out else _ANY_INDEX
+
+    @property
+    def episodes_done(self) -> int:
+        return 0 if self._is_silent else self.submission.episodes_done
+
+    @property
+    def _is_silent(self) -> bool:
+        return self.totals_only and self.submission.unfinished
+
+    @property
+    def log(self) -> str | None:
+        return (
+            self.submission.log if self.submission.kind == AgentKind.UPLOAD and not self.totals_only else None
+        )
+
+    @property
+    def tokens_used(self) -> int | None:
+        return (
+            None
+            if self.sealed or self._is_silent or not self.submission.model
+            else self.submission.tokens_used
+        )
 
     @property
     def _shown(self) -> QuerySet[PlayedEpisode]:
@@ -52,11 +80,11 @@ class Report:
     @cached_property
     def episodes_counted(self) -> int:
         """Among how many episodes those that were lost or invalid are counted."""
-        return self._shown.count() if self.holds_out else self.submission.episodes_done
+        return self._shown.count() if self.holds_out else self.episodes_done
 
     @cached_property
     def episodes_failed(self) -> int:
-        in_all = self.submission.episodes_failed
+        in_all = 0 if self._is_silent else self.submission.episodes_failed
         return self._shown.exclude(failure="").count() if in_all and self.holds_out else in_all
 
     @cached_property
@@ -87,6 +115,9 @@ class Report:
         submission = self.submission
         if self.sealed and submission.failure and submission.cases_sent:
             return "Your endpoint failed during the final. The cause is shown once the round is published."
+        if self.totals_only and submission.failure and submission.cases_sent:
+            cause = Cause(submission.failure)
+            return f"{cause.label}. {cause.advice}"
         return submission.error or None
 
     @cached_property
@@ -96,13 +127,18 @@ class Report:
     @property
     def seconds_left(self) -> int | None:
         end = self.submission.expected_end
-        if self.sealed or end is None or self.submission.status != Submission.Status.RUNNING:
+        if (
+            self.sealed
+            or self.totals_only
+            or end is None
+            or self.submission.status != Submission.Status.RUNNING
+        ):
             return None
         return max(0, round((end - timezone.now()).total_seconds()))
 
     @property
     def latency_ms(self) -> dict[str, float] | None:
-        return None if self.sealed else Latency(self.submission.latency).percentiles()
+        return None if self.sealed or self.totals_only else Latency(self.submission.latency).percentiles()
 
     @cached_property
     def failures(self) -> list[FailureGroup] | None:
@@ -112,7 +148,7 @@ class Report:
         """
         if self.sealed:
             return None
-        if not self.submission.episodes_failed:
+        if self._is_silent or not self.submission.episodes_failed:
             return []
         groups = (
             self._shown.exclude(failure="")
@@ -120,11 +156,14 @@ class Report:
             .annotate(count=Count("pk"), example=Min("failure_detail"))
             .order_by("-count", "failure")
         )
-        return [FailureGroup(Cause(cause), count, example) for cause, count, example in groups]
+        return [
+            FailureGroup(Cause(cause), count, _WITHHELD if self.totals_only else example)
+            for cause, count, example in groups
+        ]
 
     @cached_property
     def episodes_invalid(self) -> int | None:
-        in_all = None if self.sealed else self.submission.episodes_invalid
+        in_all = None if self.sealed or self._is_silent else self.submission.episodes_invalid
         return self._shown.exclude(invalid_action="").count() if in_all and self.holds_out else in_all
 
     @cached_property

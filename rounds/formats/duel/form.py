@@ -19,7 +19,7 @@ from geoshield.formats.duel.plan import (
     MIN_TEAMS,
 )
 from organize.round_form import SaveRound, typed_field
-from rounds import values
+from rounds import sandbox_terms, values
 from rounds.definition import blame, read_definition
 from rounds.editing import editing, save_round
 from rounds.formats.duel.pairing import check_campaign_round, check_qualifier_size
@@ -32,6 +32,7 @@ _SHARED = (
     "start_window_minutes",
     "qualify_from",
     "qualify_top",
+    *sandbox_terms.DEFAULTS,
 )
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from geoshield.errors import FieldError
 from geoshield.formats.duel.plan import CAMPAIGN_TASK, DEFENCE_TASK, MAX_MAPS, MAX_TEAMS, MIN_TEAMS
 from geoshield.parsing import shown
+from rounds import sandbox_terms
 from rounds.definition import Definition
 from rounds.formats.duel import running
 from rounds.models import Disqualification, Entrant, Round
@@ -32,6 +33,12 @@ def with_inherited(definition: Definition) -> Definition:
             raise FieldError(
                 name,
                 f"a duel's rounds have the same teams, so leave this out or set it in {first.slug} first",
+            )
+    for name, default in sandbox_terms.DEFAULTS.items():
+        shared[name] = getattr(first, name)
+        if getattr(definition, name) not in (default, shared[name]):
+            raise FieldError(
+                name, f"one agent plays both rounds, so leave this out or set it in {first.slug} first"
             )
     return replace(definition, episodes_per_task=first.episodes_per_task, **shared)
 

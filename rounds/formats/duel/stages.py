@@ -16,6 +16,7 @@ from geoshield.formats.duel.plan import CAMPAIGN_TASK, MAX_TEAMS, DefencePlan
 from geoshield.wire import Json
 from leaderboard.boards import Leaderboard, board_for
 from leaderboard.models import Standing
+from rounds import sandbox_terms
 from rounds.definition import Definition
 from rounds.formats.duel import drawing, pairing, results, running
 from rounds.formats.duel.head_to_head import HeadToHead
@@ -128,7 +129,7 @@ class Campaigns(_Stage):
 class Defence(_Stage):
     kit = Duel
     stage_name = "defence"
-    inherited_keys = ("episodes_per_task", "qualify_from", "qualify_top")
+    inherited_keys = ("episodes_per_task", "qualify_from", "qualify_top", *sandbox_terms.DEFAULTS)
     # Built-in agents would be opponents, and so move every team's score.
     has_baselines = False
     ranks_jointly = True

@@ -1,7 +1,7 @@
 // The round form's task sets, and its advice on the lead that the chosen tasks can detect.
 const advice = document.getElementById("task-advice");
 const form = advice.closest("form");
-const ADVISED = /^(tasks|weights|packs):|^(episodes_per_task|kind|closes|cases|holdout)$/;
+const ADVISED = /^(tasks|weights|packs):|^(episodes_per_task|accepts|kind|closes|cases|holdout)$/;
 let pending;
 
 async function refresh() {

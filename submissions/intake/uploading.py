@@ -1,0 +1,126 @@
+"""Accepting an upload: reading it, storing it, making it an agent's code, and starting its check."""
+
+import threading
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import IO
+
+from django.db import transaction
+
+from accounts.access import ban_notice
+from accounts.models import Team, User
+from accounts.names import MAX_NAME_CHARS, clean_line, clean_name
+from accounts.rosters import hold_team
+from geoshield.agents.archive import read_file
+from geoshield.agents.identity import free_name
+from geoshield.errors import FieldError
+from geoshield.protocol.frames import MAX_SPEC_CHARS
+from rounds.models import Round
+from submissions.agents import registration, storage
+from submissions.intake import accepting
+from submissions.models import Agent, AgentKind, Submission, Upload
+from submissions.refusals import NotEligibleError, OverQuotaError, RefusalError
+
+_teams_uploading: set[int] = set()
+_lock = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Received:
+    upload: Upload
+    agent: Agent
+    check: Submission | None
+    """None if the team has used up its checks for the hour, which must not keep it from submitting."""
+    submission: Submission | None
+
+
+def receive(
+    user: User,
+    team: Team,
+    file: IO[bytes],
+    spec: str,
+    filename: str = "",
+    name: str = "",
+    round: Round | None = None,
+    submit: bool = False,
+) -> Received:
+    """Make the file the code of the agent `name`, which is registered if it is new, and start a check.
+
+    The check has the tasks, limits and model of `round`. With `submit` the agent enters that round too.
+    """
+    accepting.require_accepted(AgentKind.UPLOAD, round)
+    if team.ban_reason:
+        raise NotEligibleError(ban_notice(team))
+    if not (spec := unicodedata.normalize("NFC", spec.strip())) or not spec.isprintable():
+        raise FieldError("spec", "name the agent on one line, like mine:act or exec:node agent.js")
+    if len(spec) > MAX_SPEC_CHARS:
+        raise FieldError("spec", f"it may have {MAX_SPEC_CHARS} characters")
+    name, filename = name and clean_name(name), clean_line("filename", filename, 255)
+    with _one_at_a_time(team), read_file(file, filename, spec) as code:
+        upload = storage.store(team, user, code, replaces=_agent_for(team, name, spec)[0])
+    with transaction.atomic():
+        agent = _give_code(hold_team(team.pk), upload, spec, name, round)
+        check = _start_check(user, agent, round)
+        return Received(
+            upload, agent, check, accepting.submit(user, round, agent) if round and submit else None
+        )
+
+
+@contextmanager
+def _one_at_a_time(team: Team) -> Iterator[None]:
+    """Unpacking can take seconds, so one team must not fill this process's threads with it."""
+    with _lock:
+        if team.pk in _teams_uploading:
+            raise OverQuotaError("another upload of your team's is being read; try again in a moment", 2)
+        _teams_uploading.add(team.pk)
+    try:
+        yield
+    finally:
+        _teams_uploading.remove(team.pk)
+
+
+def _agent_for(team: Team, name: str, spec: str) -> tuple[Agent | None, str]:
+    """Return the agent that gets the code, if it exists, and its name.
+
+    Without a name it is named after its spec, and leaves alone any agent of another kind that is too.
+    """
+    agents = list(registration.active_agents(team))
+    if not name:
+        default = clean_name(PurePosixPath(spec).name[-MAX_NAME_CHARS:])
+        name = free_name(default, (agent.name for agent in agents if agent.kind != AgentKind.UPLOAD))
+    agent = next((each for each in agents if each.name.casefold() == name.casefold()), None)
+    if agent and agent.kind != AgentKind.UPLOAD:
+        runs = agent.submissions.filter(status__in=Submission.UNFINISHED).exclude(kind=AgentKind.UPLOAD)
+        if run := runs.order_by("pk").first():
+            raise RefusalError(f"{run} still needs the agent {agent.name!r} as it is; choose another name")
+    return agent, name
+
+
+def _give_code(team: Team, upload: Upload, spec: str, name: str, round: Round | None) -> Agent:
+    storage.require_stored(team, upload.archive_id)
+    agent, name = _agent_for(team, name, spec)
+    agent = agent or registration.register_agent(team, name, "")[0]
+    agent.kind, agent.code_sha256, agent.spec = AgentKind.UPLOAD, upload.archive_id, spec
+    agent.uploaded_for = round
+    agent.url = agent.sealed_token = agent.code = ""
+    agent.owner = None
+    agent.save()
+    return agent
+
+
+def _start_check(user: User, agent: Agent, round: Round | None) -> Submission | None:
+    """Start a check, unless the same one is under way, as when an upload is sent again after a lost reply."""
+    tasks = (
+        list(dict.fromkeys(task for stage in round.linked_rounds for task in stage.tasks)) if round else []
+    )
+    same = {"code_sha256": agent.code_sha256, "spec": agent.spec, "round": None, "trial_of": None}
+    for check in agent.submissions.filter(status__in=Submission.UNFINISHED, **same):
+        if check.check_tasks == tasks or not tasks:
+            return check
+    try:
+        return accepting.start_check(user, agent, tasks)
+    except OverQuotaError:
+        return None
