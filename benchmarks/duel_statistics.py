@@ -16,6 +16,7 @@ from geoshield.formats.duel import outliers, scoring
 from geoshield.formats.duel.local import keys_for
 from geoshield.formats.duel.plan import CAMPAIGN_TASK, DEFAULT_MAPS, DEFENCE_TASK
 from geoshield.scoring.plan import Plan
+from geoshield.watch.audit.red_shortcuts import blitz
 from geoshield.watch.audit.yardsticks import Expert, Oracle
 from geoshield.watch.blue.pool import POOL
 from geoshield.watch.blue.simple import random_orders
@@ -25,7 +26,7 @@ from geoshield.watch.dice import Dice, Luck
 from geoshield.watch.game import Game
 from geoshield.watch.map_generator import draw_map
 from geoshield.watch.red import planners
-from geoshield.watch.red.search import blitz, search_campaign
+from geoshield.watch.red.convoy import convoy
 from geoshield.watch.situation import Debrief
 
 DRAWS = 1000
@@ -78,7 +79,7 @@ TEAMS = {
     "random": (Random, planners.unplanned),
     "rules": (POOL["rules"], planners.screen),
     "reference": (Tracker, planners.rush),
-    "expert": (Expert, None),
+    "expert": (Expert, lambda board, dice: convoy(board)),
     "forward": (POOL["forward"], planners.feint),
     "flanker": (POOL["flanker"], planners.hook),
     "eager": (POOL["eager"], blitz),
@@ -95,10 +96,7 @@ def play_map(map, pool):
     )
     first_luck = Luck.of(first.case(CAMPAIGN_TASK, map))
     board = draw_map(first_luck)
-    campaigns = [
-        plan(board, Dice(f"{name}/{map}")) if plan else search_campaign(board, Luck(f"search/{map}"))
-        for name, (_, plan) in TEAMS.items()
-    ]
+    campaigns = [plan(board, Dice(f"{name}/{map}")) for name, (_, plan) in TEAMS.items()]
     columns = []
     for attacker, campaign in enumerate(campaigns):
         game = partial(

@@ -48,11 +48,6 @@ def listing(engine: Engine) -> Json:
     }
 
 
-def best_agent(engine: Engine) -> str:
-    """Return the agent whose action `/suggest` gives unless another is named."""
-    return ["random", *agent_names(engine)][-1]
-
-
 def schemas(engine: Engine) -> Json:
     return {**engine.schemas(), "state": STATE_SCHEMA}
 

@@ -18,7 +18,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from geoshield import wire
-from geoshield.agents.loading import BUILT_IN
+from geoshield.agents.loading import AGENT_NAMES
 from geoshield.engine import Case
 from geoshield.errors import EngineError
 from geoshield.isolation import calls
@@ -124,7 +124,8 @@ def _next() -> Baseline | None:
 
 def _order(baseline: Baseline) -> tuple[int, datetime]:
     """The cheaper agent first, then the round that has waited longest. Plug-ins may be slow, and go last."""
-    return len(BUILT_IN) if _plays_plugin(baseline) else BUILT_IN.index(baseline.agent), baseline.due_at
+    cost = len(AGENT_NAMES) if _plays_plugin(baseline) else AGENT_NAMES.index(baseline.agent)
+    return cost, baseline.due_at
 
 
 def _plays_plugin(baseline: Baseline) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NotRequired, TypedDict
 
-from geoshield.agents.loading import BUILT_IN, agent_names
+from geoshield.agents.loading import agent_names, baseline_names
 from geoshield.registry import engine_id_of, find_source, get_task, is_available
 
 
@@ -32,7 +32,7 @@ def describe_tasks(tasks: Sequence[str], earlier: Mapping[str, TaskFacts]) -> di
 
 def baseline_agents(facts: Mapping[str, TaskFacts]) -> list[str]:
     """The built-in agents that can play every one of these tasks."""
-    return [agent for agent in BUILT_IN if all(agent in task["agents"] for task in facts.values())]
+    return baseline_names({name: task["agents"] for name, task in facts.items()})
 
 
 def missing_environments(facts: Mapping[str, TaskFacts]) -> list[str]:

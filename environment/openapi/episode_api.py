@@ -2,10 +2,10 @@
 
 import secrets
 
-from environment.descriptions import best_agent
 from environment.openapi.conventions import BEARER, as_json, refusals
 from environment.openapi.shapes import SESSION_ID, components, ref
 from geoshield import __version__
+from geoshield.agents.loading import best_agent
 from geoshield.engine import Engine
 from geoshield.wire import Json
 

@@ -5,11 +5,11 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 
 from environment.arguments import batch_items, read_step, required_id
-from environment.descriptions import best_agent
 from environment.episodes import RepeatedReply, Reply
 from environment.errors import attempt, status_of
 from environment.views.base import EpisodeApiView, reply
 from geoshield import wire
+from geoshield.agents.loading import best_agent
 from geoshield.errors import RequestError, TooLargeError
 
 

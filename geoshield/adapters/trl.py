@@ -12,7 +12,7 @@ from datasets import Dataset
 from geoshield import runner, trajectories, wire
 from geoshield.agents.chat_responses import Reply
 from geoshield.agents.llm import read_move
-from geoshield.agents.loading import agent_names, built_in_agent, load_local_agent
+from geoshield.agents.loading import best_agent, built_in_agent, load_local_agent
 from geoshield.agents.prompt import prompt_messages
 from geoshield.cases import choose_case
 from geoshield.engine import Engine, Episode, Result
@@ -34,7 +34,7 @@ def make_dataset(
     engine = get_engine(env)
     cases = [choose_case(engine, task_id, 0, split) for task_id in tasks or [t.task_id for t in engine.tasks]]
     names = [task_name(engine, engine.task(case.task_id)) for case in cases]
-    spec = agent or agent_names(engine)[-1]
+    spec = agent or best_agent(engine)
     episodes = trajectories.played(load_local_agent(spec), spec, names, range(seeds), cases[0].split)
     return Dataset.from_list(
         [
@@ -85,5 +85,5 @@ def _stepped(
 
 
 def _finish(engine: Engine, episode: Episode, actions: list[Any]) -> float:
-    agent = built_in_agent(engine, agent_names(engine)[-1])
+    agent = built_in_agent(engine, best_agent(engine))
     return runner.play_on(engine, episode, actions, agent).score

@@ -7,6 +7,7 @@ import json
 import operator
 import sysconfig
 import traceback
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -23,20 +24,23 @@ from geoshield.wire import Json
 
 BUILT_IN = ("random", "rules", "reference")
 """Every engine has `random`, and may have the others. `llm` serves them all."""
+SPECIALISTS = {"convoy": "watch/4"}
+"""Further built-in agents, each with the one task that it is for. On all others it plays as `reference`."""
+AGENT_NAMES = (*BUILT_IN, *SPECIALISTS)
 
 
 def load_agent(spec: str) -> Agent:
     """Return a built-in agent, which plays every environment, or a team's own function or program."""
     if command := command_of(spec):
         return ProgramAgent(command)
-    if spec in BUILT_IN:
+    if spec in AGENT_NAMES:
         return functools.partial(_built_in, spec)
     if spec == "llm":
         from geoshield.agents.llm import from_settings
 
         return from_settings()
     if ":" not in spec:
-        names = ", ".join([*BUILT_IN, "llm"])
+        names = ", ".join([*AGENT_NAMES, "llm"])
         raise RequestError(
             f"unknown agent {spec!r}; choose from {names}, or give module:callable or exec:COMMAND"
         )
@@ -59,11 +63,27 @@ def load_local_agent(spec: str) -> Agent:
 def agent_names(engine: Engine) -> list[str]:
     """Return the names of the engine's built-in agents, the weakest first."""
     agents = engine.agents()
-    return [name for name in BUILT_IN if name in agents]
+    return [name for name in AGENT_NAMES if name in agents]
+
+
+def best_agent(engine: Engine) -> str:
+    """Name the engine's best agent that is no specialist, which plays unless another is named."""
+    return ["random", *(name for name in agent_names(engine) if name in BUILT_IN)][-1]
+
+
+def baseline_names(agents_by_task: Mapping[str, Collection[str]]) -> list[str]:
+    """Return the built-in agents that can play all of these tasks, and a specialist only beside its own.
+
+    Without its own task, a specialist would only repeat the scores of `reference`.
+    """
+    common = [name for name in BUILT_IN if all(name in agents for agents in agents_by_task.values())]
+    special = [name for name, task in SPECIALISTS.items() if name in agents_by_task.get(task, ())]
+    return [*common, *special] if "reference" in common else common
 
 
 def built_in_agent(engine: Engine, name: str) -> Agent:
-    agent = engine.agents().get(name)
+    agents = engine.agents()
+    agent = agents.get(name, agents.get("reference") if name in SPECIALISTS else None)
     if agent is None:
         raise RequestError(f"{engine.id} has no agent {name!r}; choose from {', '.join(agent_names(engine))}")
     return agent

@@ -13,7 +13,7 @@ from rich.markup import escape
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from geoshield import wire
-from geoshield.agents.loading import BUILT_IN, agent_names, built_in_agent
+from geoshield.agents.loading import AGENT_NAMES, agent_names, baseline_names, built_in_agent
 from geoshield.benchmark import tables
 from geoshield.benchmark.html_report import to_html
 from geoshield.benchmark.log import RunLog
@@ -125,9 +125,11 @@ def _agents_for(tasks: Sequence[str], specs: Sequence[str], models: Sequence[str
     """The agents named, each of which must be able to play every task, or else the default ones."""
     engines = [get_task(task)[0] for task in tasks]
     if not specs and not models:
-        return [name for name in BUILT_IN if all(name in agent_names(engine) for engine in engines)]
+        return baseline_names(
+            {task: agent_names(engine) for task, engine in zip(tasks, engines, strict=True)}
+        )
     for engine in engines:
-        for name in set(specs).intersection(BUILT_IN):
+        for name in set(specs).intersection(AGENT_NAMES):
             built_in_agent(engine, name)
     return specs
 

@@ -6,6 +6,7 @@ from geoshield.watch.blue.simple import Rules, random_orders
 from geoshield.watch.constants import RED_CELL
 from geoshield.watch.dice import Dice
 from geoshield.watch.observation import read_map, read_situation
+from geoshield.watch.red.convoy import convoy
 from geoshield.watch.red.planners import rush, screen, unplanned
 from geoshield.wire import Json
 
@@ -35,3 +36,9 @@ def reference_agent(request: Json) -> Json:
     tracker, situation = recall(board, task_id, observation["memory"]), read_situation(observation)
     orders = tracker.orders(situation)
     return {**write_action(orders, board), "memory": remember(tracker, observation["memory"], situation)}
+
+
+def convoy_agent(request: Json) -> Json:
+    if request["task_id"] == RED_CELL:
+        return convoy(read_map(request["observation"]["map"])).to_json()
+    return reference_agent(request)

@@ -51,9 +51,14 @@ class WatchEngine(Engine):
     # Agents and the audit are imported on demand: a server that only plays tasks 1 to 3 never needs them.
 
     def agents(self) -> Mapping[str, Agent]:
-        from geoshield.watch.agents import random_agent, reference_agent, rules_agent
+        from geoshield.watch.agents import convoy_agent, random_agent, reference_agent, rules_agent
 
-        return {"random": random_agent, "rules": rules_agent, "reference": reference_agent}
+        return {
+            "random": random_agent,
+            "rules": rules_agent,
+            "reference": reference_agent,
+            "convoy": convoy_agent,
+        }
 
     def audit(self, seeds: int | None) -> Sequence[Finding]:
         from geoshield.watch.audit import run_audit

@@ -69,7 +69,7 @@ def test_cheap_agents_of_every_round_go_first_and_a_dead_worker_loses_its_claim(
 
 
 def test_a_failing_agent_gives_no_score_and_holds_up_no_other(client, round, monkeypatch, caplog):
-    monkeypatch.setattr(baselines, "BUILT_IN", ("broken", *BUILT_IN))
+    monkeypatch.setattr(baselines, "AGENT_NAMES", ("broken", *BUILT_IN))
     Baseline.objects.create(round=round, agent="broken")
     finish_turns()
     assert "baseline broken" in caplog.text

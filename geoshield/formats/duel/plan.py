@@ -13,7 +13,7 @@ from geoshield.wire import Json
 CAMPAIGN_TASK = "watch/4"
 DEFENCE_TASK = "watch/3"
 MIN_TEAMS, MAX_TEAMS = 2, 32
-DEFAULT_MAPS, MAX_MAPS = 8, 100
+DEFAULT_MAPS, MAX_MAPS = 16, 100
 
 Campaigns = Sequence[Json | None]
 """One team's cases of the defence task, by map. None is a forfeit."""

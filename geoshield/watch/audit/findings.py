@@ -122,14 +122,17 @@ def _tell_apart(episodes: Sequence[Sequence[tuple[tuple[str, ...], bool]]]) -> l
 def red_findings(trials: Sequence[red_trials.Trial], full: bool) -> Iterator[Finding]:
     row = _Judge(full).row
 
-    def lead(behind: str) -> Samples:
-        return {"": [each.scores["searched"] - each.scores[behind] for each in trials]}
+    def lead(ahead: str, behind: str) -> Samples:
+        return {"": [each.scores[ahead] - each.scores[behind] for each in trials]}
 
-    yield row("task 4: a searched campaign", "at least 0.15 above a random one", lead("random"), least=0.15)
+    yield row("task 4: convoy", "at least 0.15 above a random campaign", lead("convoy", "random"), least=0.15)
+    yield row("task 4: searching from convoy", "no worse than convoy", lead("searched", "convoy"), least=0.0)
     for family in red_trials.RECIPES:
         yield row(
-            f"task 4: always {family}", "at least 0.05 under the searched one", lead(family), least=0.05
+            f"task 4: always {family}", "at least 0.05 under convoy", lead("convoy", family), least=0.05
         )
+    expecting = {"": [each.against_convoy["expecting"] - each.against_convoy["expert"] for each in trials]}
+    yield row("expecting convoy", "at least 0.30 above expert against it", expecting, least=0.30)
     gains = [each.scores["remembering"] - each.scores["rush"] for each in trials]
     yield memory_finding(TASKS[c.RED_CELL], "task 4: reference, on its fourth play of a case", gains)
     if full:

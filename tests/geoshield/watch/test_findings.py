@@ -20,8 +20,16 @@ def test_a_tell_in_the_wording_is_found():
 
 
 def test_a_recipe_that_beats_everything_is_missed():
-    scores = {**dict.fromkeys([*red_trials.RECIPES, "random"], 0.4), "rush": 0.7, "searched": 0.7}
-    scores["remembering"] = 0.77
+    scores = {**dict.fromkeys([*red_trials.RECIPES, "random"], 0.4), "rush": 0.7, "convoy": 0.7}
+    scores.update(searched=0.65, remembering=0.77)
     meetings = {(family, name): 1 - scores[family] for family in scores for name in findings.POOL}
-    rows = findings.red_findings([red_trials.Trial(scores, meetings)] * 3, full=True)
-    assert missed(rows) == {"task 4: always rush", "the best family", "the best defender"}
+    rows = findings.red_findings(
+        [red_trials.Trial(scores, meetings, {"expert": 0.2, "expecting": 0.3})] * 3, full=True
+    )
+    assert missed(rows) == {
+        "task 4: always rush",
+        "task 4: searching from convoy",
+        "expecting convoy",
+        "the best family",
+        "the best defender",
+    }

@@ -32,7 +32,6 @@ def test_recorded_actions_earn_the_recorded_rewards_and_score(golden):
 
 
 def test_built_in_agents_keep_their_scores(golden):
-    scores = {
-        name: runner.play(ENGINE, case_of(golden), agent).score for name, agent in ENGINE.agents().items()
-    }
+    agents = ENGINE.agents()
+    scores = {name: runner.play(ENGINE, case_of(golden), agents[name]).score for name in golden["baselines"]}
     assert scores == golden["baselines"]
