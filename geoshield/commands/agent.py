@@ -39,7 +39,7 @@ def command(
 ) -> None:
     """Keep an agent ready for the platform to call: connected outward, or served on a port.
 
-    NAME is random, rules, reference or llm. Your own function, plain or async, takes the request
+    NAME is random, rules, reference, convoy or llm. Your own function, plain or async, takes the request
     (env, task_id, step, observation, previous_actions) as a dict and returns the action.
     A COMMAND reads requests and writes actions, one line of JSON each.
 

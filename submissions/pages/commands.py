@@ -11,7 +11,7 @@ from accounts.access import user_of
 from accounts.models import Team
 from accounts.trials import acting_team
 from geoshield import __version__
-from geoshield.agents.loading import BUILT_IN
+from geoshield.agents.loading import AGENT_NAMES
 from submissions.models import Agent
 
 WHEEL_NAME = f"geoshield-{__version__}-py3-none-any.whl"
@@ -52,7 +52,7 @@ def spec_of(agent: Agent) -> str:
 
     A kit of release 1.1.0 does not tell it, but by default names the agent after it.
     """
-    is_spec = agent.name in BUILT_IN or re.fullmatch(r"\w[\w.]*:[\w.]+", agent.name)
+    is_spec = agent.name in AGENT_NAMES or re.fullmatch(r"\w[\w.]*:[\w.]+", agent.name)
     return agent.spec or (agent.name if is_spec else "")
 
 

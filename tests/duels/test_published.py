@@ -288,7 +288,7 @@ FORGERIES = {
 def test_verify_finds_a_forgery_whose_checksums_were_mended(bundle, difference):
     records = [{k: v for k, v in line.items() if k not in ("line", "checksum")} for line in lines_of(bundle)]
     # The baselines prove nothing here, and take most of the time.
-    del records[2:8]
+    del records[records.index(first(records, "baseline")) : records.index(first(records, "run"))]
     untouched = copy.deepcopy(records)
     FORGERIES[difference](records)
     assert records != untouched
