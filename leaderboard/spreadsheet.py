@@ -7,8 +7,6 @@ from geoshield.spreadsheet import as_text
 from geoshield.wire import Json
 from leaderboard.boards import Leaderboard
 
-__all__ = ["as_text", "to_csv"]
-
 _OPTIONAL_COLUMNS = ("agent", "method", "link")
 
 

@@ -47,10 +47,10 @@ class OutwardConnection:
         say: Callable[[str], None],
         **handshake: str | int,
     ) -> None:
-        """`record` is the agent as the platform API describes it. `handshake` is the socket's query."""
+        """Prepare a connection for `record`, which is the agent as the platform API describes it."""
         self._record = record
         self.runs: SimpleQueue[int] = SimpleQueue()
-        """The id of each submission that begins to call the agent."""
+        """Receives a submission's id when that submission begins to call the agent."""
         self._site, self._headers, self._agent, self._say = site, bearer(token), agent, say
         query = urlencode({"instance": secrets.token_hex(8), **handshake})
         path = f"/api/v1/agents/{record['id']}/connect?{query}"
@@ -78,7 +78,7 @@ class OutwardConnection:
         self._thread.join(3)
 
     def check(self) -> None:
-        """Raise the reason if the connection has ended for good."""
+        """Raise the error that ended the connection, if it has ended for good."""
         if self._ended.done():
             self._ended.result()
 

@@ -32,10 +32,10 @@ class Setup:
     crises: Choices = ()
     """The possible levels of a curriculum crisis, each with a fire. Empty turns the curriculum off."""
     cascading: bool = False
-    """Fires spread and incidents arrive, so the episode always runs its full length."""
+    """Whether fires spread and new incidents arrive. If so, an episode runs its full length."""
     depleting: bool = False
     shifting: bool = False
-    """The map is drawn by seed, and reports lag."""
+    """Whether the map is drawn from the seed, and reports come late."""
 
 
 _SINGLE_ZONE = Setup(

@@ -105,7 +105,10 @@ def _processes() -> Iterator[Metric]:
 
 
 def _outcomes() -> Iterator[Metric]:
-    """Every label is there from the start, since a rate misses the rise that creates a series."""
+    """Yield the counters of episodes and failures.
+
+    Every cause is listed even at zero, since Prometheus's `rate` misses the rise that creates a series.
+    """
     played = Submission.objects.aggregate(count=Sum("episodes_done", default=0))["count"]
     yield CounterMetricFamily(
         "geoshield_episodes", "Episodes that workers have stored, lost ones included.", played

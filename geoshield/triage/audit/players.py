@@ -79,7 +79,7 @@ def _without_intel(samples: Sequence[Sample]) -> Finding:
 
 
 def never_deciding(engine: Engine, samples: Sequence[Sample]) -> Finding:
-    """Compare stalling with the least that a right answer earns: given at once, without reasoning."""
+    """Check that asking for intel forever earns less than a right answer with no reasoning."""
     requests = SPECS[samples[0].task_id].intel_actions
     stalling, answering = [], []
     for sample in samples:
@@ -114,7 +114,7 @@ def _by_keywords(sample: Sample) -> Action:
 
 
 def _blaming(sample: Sample, fails: Callable[[Check], bool]) -> Action:
-    """Return the doctrine's answer if just these checks failed, whatever their figures say."""
+    """Return the doctrine's answer if the checks that `fails` picks were the failed ones."""
     sites = [
         Site(
             site.distance,

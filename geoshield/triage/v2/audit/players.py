@@ -44,7 +44,7 @@ def intel_findings(samples: Sequence[CitingSample]) -> list[Finding]:
 def shortfall(
     subject: str, least: float, samples: Sequence[CitingSample], scores: Sequence[float]
 ) -> Finding:
-    """Require these scores to be at least `least` under perfect play's."""
+    """Return a finding that holds if `scores` average at least `least` below perfect play."""
     gap = mean([each.oracle for each in samples]) - mean(scores)
     return Finding(subject, f"at least {least:.2f} under perfect play", f"{gap:.3f}", gap >= least)
 
