@@ -4,6 +4,7 @@ from typing import Any
 
 from django.db.models import Case, QuerySet, Value, When
 
+from geoshield.isolation import calls
 from geoshield.registry import get_task
 from geoshield.runner import trajectory
 from geoshield.wire import Json
@@ -33,4 +34,4 @@ def disclosed(submission: Submission) -> QuerySet[PlayedEpisode, Any]:
 
 def replay_of(episode: PlayedEpisode) -> Json:
     case = plan_of(episode.submission).case(episode.task, episode.index, episode.restart)
-    return trajectory(get_task(episode.task)[0], case, episode.action_list)
+    return dict(calls.run(trajectory, get_task(episode.task)[0], case, episode.action_list))
