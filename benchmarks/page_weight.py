@@ -33,7 +33,7 @@ def main():
     table = Table("Page", "Requests", "Transferred", "Target", title="First visit")
     totals = []
     with Site() as site, chromium() as browser:
-        site.python("from rounds.practice import ensure_practice_round; ensure_practice_round()")
+        site.python("from rounds.first_rounds import open_first_rounds; open_first_rounds()")
         site.start_web()
         for name, (path, landmark) in PAGES.items():
             sizes = response_sizes(new_page(browser, site.url), path, landmark)

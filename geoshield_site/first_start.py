@@ -1,12 +1,29 @@
-"""Creates the first organizer and the demo's team. Running it again changes nothing."""
+"""Creates the first rounds, the first organizer and the demo's team. Running it again changes nothing."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
 
 from accounts.models import Team, User
 from accounts.organizers import add_organizer, add_team
 from accounts.tokens import issue_token, revoke_all_tokens
+from leaderboard import baselines
+from rounds.first_rounds import is_practice, open_first_rounds
 
 ORGANIZER = "organizer@localhost.localdomain"
 _SAMPLE_CAPTAIN = "sample@localhost.localdomain"
 _SAMPLE_TEAM = "GeoShield Sample"
+_HEAD_START = timedelta(seconds=30)
+
+
+@transaction.atomic
+def ensure_rounds() -> None:
+    """Open a new site's rounds. The challenge's baselines wait, so that the first standings come no later."""
+    for round in open_first_rounds():
+        if not is_practice(round):
+            baselines.schedule()
+            round.baselines.update(due_at=timezone.now() + _HEAD_START)
 
 
 def ensure_organizer() -> str | None:

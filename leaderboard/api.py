@@ -16,6 +16,7 @@ from geoshield.wire import Json
 from leaderboard import bundling, spreadsheet
 from leaderboard.boards import Leaderboard, board_for
 from leaderboard.cache import with_etag
+from leaderboard.copies import mark_baseline_copies
 from leaderboard.models import Bundle
 from leaderboard.serializers import LeaderboardSerializer
 from rounds.access import find_round
@@ -48,7 +49,8 @@ class LeaderboardView(_RoundView):
         def render() -> bytes:
             pages = PageNumberPagination()
             page = pages.paginate_queryset(leaderboard.standings(_sort(request)), request)
-            rows = pages.get_paginated_response(leaderboard.rows(page or [])).data
+            shown = mark_baseline_copies(leaderboard, leaderboard.rows(page or []))
+            rows = pages.get_paginated_response(shown).data
             rows.update(leaderboard.round.format.board_json(leaderboard))
             content: bytes = JSONRenderer().render({**facts, **rows, "baselines": leaderboard.baselines})
             return content

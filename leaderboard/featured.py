@@ -5,16 +5,21 @@ from django.utils import timezone
 from geoshield.wire import Json
 from leaderboard import drawing
 from leaderboard.boards import Viewer, board_for
+from leaderboard.copies import mark_baseline_copies
+from rounds.first_rounds import is_practice
 from rounds.models import Round
 
 
 def featured_round(viewer: Viewer = None) -> Round | None:
-    """Return the latest round with a public board, preferring those that have a closing time."""
+    """Return the latest round with a public board, preferring those that have a closing time.
+
+    Practice comes last, since anyone can top it by submitting a built-in agent.
+    """
     now = timezone.now()
 
     def prominence(round: Round) -> tuple[object, ...]:
         has_board = round.opens <= now and (not round.format.seals_scores or round.published_at is not None)
-        return has_board, round.closes is not None, round.opens, round.pk
+        return has_board, round.closes is not None, not is_practice(round), round.opens, round.pk
 
     return max(Round.objects.visible_to(viewer).defer("description"), key=prominence, default=None)
 
@@ -25,5 +30,6 @@ def top(viewer: Viewer = None, size: int = 5) -> Json | None:
     if round is None:
         return None
     leaderboard = board_for(round, None)
-    rows = [*leaderboard.rows(leaderboard.standings()[:size]), *leaderboard.baselines]
+    leaders = mark_baseline_copies(leaderboard, leaderboard.rows(leaderboard.standings()[:size]))
+    rows = [*leaders, *leaderboard.baselines]
     return {"leaderboard": leaderboard, "round": round, "rows": drawing.table(rows, [])[0]}

@@ -1,7 +1,8 @@
 """Publishing a round: its last board, its key and its bundle appear together or not at all."""
 
+import tempfile
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 from django.db import transaction
@@ -9,7 +10,9 @@ from django.utils import timezone
 
 from accounts.models import User
 from geoshield import RequestError
-from geoshield.wire import Json
+from geoshield.bundle.verification import verify
+from geoshield.parallel import usable_cores
+from geoshield.registry import engine_id_of, plugin_id
 from leaderboard import analysis, baselines, bundling, runs, standings
 from leaderboard.boards import baseline_rows, row_of
 from leaderboard.models import Board, Bundle, BundlePart, Standing
@@ -17,6 +20,8 @@ from leaderboard.unranked import troubles
 from rounds.log import record
 from rounds.models import Round
 from rounds.pack_choice import sharing_secret_packs
+
+_DIFFERENCES_SHOWN = 3
 
 
 def obstacles(round: Round) -> list[str]:
@@ -60,6 +65,7 @@ def consequences(round: Round) -> list[str]:
     audience = "the round's teams" if round.is_private else "everyone"
     packs = ", its packs' cases with their answers" if round.pack_parts.exists() else ""
     others = [each for each in round.linked_rounds if each != round]
+    episodes = sum(map(bundling.episode_count, round.linked_rounds))
     return [
         f"Publishing {round.title} cannot be undone. Its board is then fixed, and nothing can be re-run.",
         *(f"{other.title}, the {round.format.name}'s other round, is published with it." for other in others),
@@ -68,6 +74,7 @@ def consequences(round: Round) -> list[str]:
             if round.hides_episodes
             else []
         ),
+        f"All {episodes:,} episodes are replayed first, and nothing is published unless they verify.",
         f"It shows {audience} the board, the round's key{packs}, the replays and the bundle.",
         *(str(trouble) for each in round.linked_rounds for trouble in troubles(each)),
     ]
@@ -81,9 +88,9 @@ def refuse_for(round: Round, reasons: list[str]) -> None:
 def publish(round: Round, actor: User | None, advance: Callable[[], None] = lambda: None) -> Bundle:
     """Publish the round's board, key and bundle. Raises `RequestError` if there is an obstacle.
 
-    A large bundle takes minutes, so it is written first and no lock is held meanwhile. Call this outside
-    a transaction. A contest's stages are published together, with one bundle. `advance` is called for each
-    episode that is written.
+    The bundle is written and verified before anything becomes public. A large one takes minutes, so no lock
+    is held meanwhile: call this outside a transaction. A contest's stages are published together, with one
+    bundle. `advance` is called for each episode that is verified.
     """
     round.refresh_from_db()
     refuse_for(round, obstacles(round))
@@ -92,12 +99,25 @@ def publish(round: Round, actor: User | None, advance: Callable[[], None] = lamb
     try:
         boards = list(map(_last_board, rounds))
         content = bundling.records([each.stage() for each in boards])
-        bundle = bundling.write(rounds[-1], draft, _counted(content, advance))
+        bundle = bundling.write(rounds[-1], draft, content)
+        refuse_for(round, verification_failures(bundle, advance))
         _commit(round, boards, bundle, facts, actor)
     finally:
         _discard_drafts(rounds[-1], draft)
     round.refresh_from_db()
     return Bundle.objects.get(round=round)
+
+
+def verification_failures(bundle: Bundle, advance: Callable[[], None]) -> list[str]:
+    """Check a draft as `geoshield verify` will, and return why it may not be published, if it fails."""
+    tasks = [task for stage in bundle.round.linked_rounds for task in stage.tasks]
+    # Only this process keeps a plug-in to its time limits. Other replays must not hold its interpreter.
+    jobs = 1 if any(plugin_id(engine_id_of(task)) for task in tasks) else max(2, usable_cores())
+    with tempfile.TemporaryFile() as file:
+        file.writelines(bundling.read(bundle))
+        file.seek(0)
+        found = verify(file, jobs, advance).differences
+    return found and ["its bundle does not verify", *found[:_DIFFERENCES_SHOWN]]
 
 
 class _LastBoard(NamedTuple):
@@ -114,13 +134,6 @@ def _last_board(round: Round) -> _LastBoard:
     board, rows = Board(round=round, kind=Board.Kind.PUBLISHED), standings.to_publish(round)
     analysis.fill_in(board, rows)
     return _LastBoard(board, rows)
-
-
-def _counted(records: Iterator[Json], advance: Callable[[], None]) -> Iterator[Json]:
-    for each in records:
-        yield each
-        if each["type"] == "episode":
-            advance()
 
 
 @transaction.atomic

@@ -46,6 +46,9 @@ class StandingSerializer(_FiguresSerializer):
     tokens = serializers.IntegerField(
         required=False, allow_null=True, help_text="In a round with a model: what the run took, if an upload."
     )
+    same_actions_as = serializers.CharField(
+        required=False, help_text="The baseline whose actions the run took on all visible fixed cases."
+    )
     live_rank = serializers.IntegerField(required=False, help_text="The rank by `live_score`.")
     submissions = serializers.IntegerField(help_text="How many ranked runs the team began.")
     submission = serializers.IntegerField()

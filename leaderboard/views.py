@@ -19,6 +19,7 @@ from geoshield.wire import Json
 from leaderboard import analysis, comparison, drawing, runs, spreadsheet
 from leaderboard.boards import Leaderboard, board_for
 from leaderboard.cache import with_etag
+from leaderboard.copies import mark_baseline_copies
 from leaderboard.featured import featured_round
 from rounds.access import find_round
 from rounds.models import Round
@@ -158,6 +159,7 @@ def _table(request: HttpRequest, leaderboard: Leaderboard, sort: str, places: An
         return ""
     round = leaderboard.round
     shown = leaderboard.rows(leaderboard.standings(sort)[places.start : places.stop])
+    shown = mark_baseline_copies(leaderboard, shown)
     columns = _tasks(round)
     if own := round.format.columns:
         columns = [{"name": name, "title": title, "weight": 1} for name, title in own.items()]

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from organize import course_views, people_views, personal_data, round_views, site_views, task_advice
+from organize import copies, course_views, people_views, personal_data, round_views, site_views, task_advice
 
 urlpatterns = [
     path("organize", round_views.overview, name="organize"),
@@ -19,6 +19,7 @@ urlpatterns = [
         name="organize-round-links",
     ),
     path("organize/rounds/<slug:slug>/rules", course_views.acceptances, name="organize-round-rules"),
+    path("organize/rounds/<slug:slug>/copies", copies.matching_teams, name="organize-round-copies"),
     path("organize/people", people_views.people, name="organize-people"),
     path("organize/people/password-links.csv", course_views.download_links, name="organize-links"),
     path("organize/people/<int:pk>", people_views.person, name="organize-person"),

@@ -16,6 +16,7 @@ from geoshield.parsing import shown
 from rounds import sandbox_terms
 from rounds.access import check_visibility
 from rounds.definition import Definition, blame
+from rounds.engine_check import require_replayable
 from rounds.formats import format_for
 from rounds.locks import check_allowed, earliest_close
 from rounds.log import record
@@ -49,6 +50,8 @@ class Saved:
 
 def save_round(definition: Definition, actor: User | None, *, must_be_new: bool = False) -> Saved:
     """Create the round, or bring it in line with `definition`. Raises `FieldError`."""
+    taken = Round.objects.filter(slug=definition.slug).values_list("tasks", flat=True).first() or []
+    require_replayable(task for task in definition.tasks if task not in taken)
     with editing():
         definition = format_for(definition).with_inherited(definition)
         round = Round.objects.select_for_update(no_key=True).filter(slug=definition.slug).first()

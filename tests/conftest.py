@@ -75,3 +75,9 @@ def site(on_servers):
     """One running site for all tests that only add to it. Each brings its own teams and rounds."""
     with Site(on_servers) as shared:
         yield shared.start()
+
+
+@pytest.fixture
+def made_up_scores(monkeypatch):
+    """Let a test publish scores that it made up, which no replay would confirm."""
+    monkeypatch.setattr("leaderboard.publishing.verification_failures", lambda bundle, advance: [])

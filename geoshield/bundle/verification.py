@@ -1,7 +1,7 @@
 """Checks a bundle of any format from its commitment to its board, in one pass over its lines."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -40,10 +40,11 @@ class Report:
         return self.stages[0].header if self.stages else None
 
 
-def verify(file: IO[bytes], jobs: int = 1) -> Report:
+def verify(file: IO[bytes], jobs: int = 1, advance: Callable[[], None] = lambda: None) -> Report:
     """Verify a bundle and return the report. Up to `jobs` processes replay its episodes.
 
-    Raises `RequestError` if it is no bundle of a known version, or needs a plug-in that is not installed.
+    `advance` is called for each episode. Raises `RequestError` if the file is no bundle of a known version,
+    or needs a plug-in that is not installed.
     """
     report = Report()
     early: list[str] = []
@@ -55,7 +56,7 @@ def verify(file: IO[bytes], jobs: int = 1) -> Report:
     report.differences = early[:MAX_DIFFERENCES]
     try:
         with OrderedPool(score_difference, jobs) as replays:
-            _Check(_Findings(report, reader, replays), line, first).run()
+            _Check(_Findings(report, reader, replays, advance), line, first).run()
     except _StopError:
         report.stopped_early = True
     report.digest = reader.digest()
@@ -69,8 +70,10 @@ class _StopError(Exception):
 class _Findings:
     """Writes differences into the report in the order of their lines, on any number of cores."""
 
-    def __init__(self, report: Report, reader: Reader, replays: OrderedPool[str | None]) -> None:
-        self.report, self.reader, self.replays = report, reader, replays
+    def __init__(
+        self, report: Report, reader: Reader, replays: OrderedPool[str | None], advance: Callable[[], None]
+    ) -> None:
+        self.report, self.reader, self.replays, self.advance = report, reader, replays, advance
         reader.report = self.differ
 
     def differ(self, line: int, problem: str) -> None:
@@ -165,6 +168,7 @@ class _Check:
         if self.replay is None:
             raise RequestError("this episode belongs to no run")
         findings = self.findings
+        findings.advance()
         findings.report.counts["lost"] += bool(episode.failure)
         findings.report.counts["restarted"] += bool(episode.restart)
         subject = f"{self.replay}, episode {episode.index} of {shown(episode.task)}"

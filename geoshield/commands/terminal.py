@@ -119,7 +119,8 @@ def print_board(board: Json) -> None:
 def entry_name(row: Json) -> str:
     """Whose row of a board this is: a team's, or one of its agents'."""
     name = f"{row['team']}: {row['agent']}" if row.get("agent") else str(row["team"])
-    return f"{name} ({row['method']})" if row.get("method") else name
+    copied = row.get("same_actions_as") and f"same actions as {row['same_actions_as']}"
+    return " ".join([name, *(f"({note})" for note in (row.get("method"), copied) if note)])
 
 
 def print_table(headings: list[str], rows: Iterable[Sequence[object]], empty: str) -> None:

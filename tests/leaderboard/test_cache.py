@@ -81,6 +81,7 @@ def test_baselines_and_a_new_title_show_at_once(round):
 
 
 @pytest.mark.parametrize("stage", ["live", "frozen", "published"])
+@pytest.mark.usefixtures("made_up_scores")
 def test_an_erased_name_leaves_every_kind_of_board(round, stage):
     person = make_user(name="Ada Quill")
     team = make_team("Ada Quill", person)
@@ -142,6 +143,7 @@ def test_each_member_has_only_its_own_row_marked(round, alder):
     assert 'class="mine"' not in Viewer().get(PAGES[0]).text
 
 
+@pytest.mark.usefixtures("made_up_scores")
 def test_an_unchanged_board_is_not_read_again_or_sent_again(client, round):
     close_and_publish(round)
     for path in (*PAGES, *API):
@@ -154,9 +156,8 @@ def test_an_unchanged_board_is_not_read_again_or_sent_again(client, round):
         assert "private" in again["Cache-Control"] and "no-cache" in again["Cache-Control"]
 
 
-def test_the_cache_drops_what_was_used_longest_ago(round, monkeypatch):
-    monkeypatch.setattr(cache, "MAX_BYTES", 2_500_000)
-    board, made = round.boards.get(), []
+def test_the_cache_drops_what_was_used_longest_ago(round):
+    board, made, size = round.boards.get(), [], cache.MAX_BYTES * 2 // 5
     for name in "abacab":
-        cache.cached(board, name, lambda name=name: made.append(name) or name * 1_000_000)
+        cache.cached(board, name, lambda name=name: made.append(name) or name * size)
     assert made == list("abcb")

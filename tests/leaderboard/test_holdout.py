@@ -33,6 +33,7 @@ def columns(rows, *names):
     return [tuple(row.get(name) for name in names) for row in rows]
 
 
+@pytest.mark.usefixtures("made_up_scores")
 def test_the_live_score_picks_the_run_and_its_held_out_episodes_give_the_place(client):
     round = make_round("cup", episodes_per_task=10, holdout=0.5)
     final = make_round("final", kind="final", opens=ago(minutes=-5), qualify_from=round, qualify_top=1)
@@ -66,6 +67,7 @@ def test_the_live_score_picks_the_run_and_its_held_out_episodes_give_the_place(c
     assert (overall["difference"], overall["won"], overall["lost"]) == (0.375, 5, 0)
 
 
+@pytest.mark.usefixtures("made_up_scores")
 def test_many_agents_buy_a_team_no_more_draws_for_a_place():
     round = make_round(episodes_per_task=10, holdout=0.5, rank_by="agent")
     final = make_round(kind="final", opens=ago(minutes=-5), qualify_from=round, qualify_top=1)
@@ -95,6 +97,7 @@ def test_a_run_that_was_sent_a_case_counts_and_widens_the_interval_however_it_en
     assert after["interval"][0] < before["interval"][0] and after["interval"][1] == before["interval"][1]
 
 
+@pytest.mark.usefixtures("made_up_scores")
 def test_only_tasks_with_the_same_cases_are_compared_case_by_case():
     def lead(cases):
         round = make_round(episodes_per_task=40, cases=cases)

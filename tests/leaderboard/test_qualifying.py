@@ -59,6 +59,7 @@ def test_a_final_made_afterwards_has_its_entrants_at_once(qualifier):
 
 
 @pytest.mark.parametrize("secrecy", [{"kind": "final"}, {"freezes": ago(minutes=50)}])
+@pytest.mark.usefixtures("made_up_scores")
 def test_places_do_not_give_away_a_withheld_board(qualifier, secrecy):
     final = final_of(change(qualifier, closes=ago(minutes=1), **secrecy))
     sweep()
@@ -69,6 +70,7 @@ def test_places_do_not_give_away_a_withheld_board(qualifier, secrecy):
 
 
 @pytest.mark.parametrize("published", [False, True])
+@pytest.mark.usefixtures("made_up_scores")
 def test_a_disqualified_team_passes_its_place_on_until_the_final_closes(qualifier, teams, published):
     final = final_of(change(qualifier, closes=ago(minutes=1)))
     if published:

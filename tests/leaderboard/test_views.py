@@ -64,6 +64,7 @@ def test_pairing_tells_apart_what_the_intervals_do_not(client, round):
     assert "cannot tell the two apart" in text(client.get("/rounds/spring/compare?first=birch&second=cedar"))
 
 
+@pytest.mark.usefixtures("made_up_scores")
 def test_a_comparison_tells_of_single_tasks_and_cases_only_once_published(client, round):
     overall, *tasks = client.get("/rounds/spring/compare").context["lines"]
     assert "won" not in overall

@@ -195,6 +195,7 @@ def test_saving_from_an_unknown_zone_moves_no_time(organizer, act):
     assert (round.title, round.closes) == ("T", closes)
 
 
+@pytest.mark.usefixtures("made_up_scores")
 def test_a_published_final_lists_its_failed_and_disqualified_finalists(teams, client):
     _, final = qualified_final(teams, top=4)
     for team in teams[:2]:

@@ -63,7 +63,8 @@ def test_no_page_makes_a_query_for_each_row(organizer, spring, owls):
     for _ in range(2):
         for _ in range(3):
             team = make_team()
-            finish(spring, team, 0.5), start(make_round(), team), make_pack(team.slug)
+            # Unlike scores, since the actions of runs that tie are read once.
+            finish(spring, team, 1 / team.pk), start(make_round(), team), make_pack(team.slug)
         counts.append({page: count(page) for page in PAGES})
     assert counts[0] == counts[1]
 

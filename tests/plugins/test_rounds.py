@@ -12,11 +12,12 @@ from django.utils import timezone
 from geoshield.errors import RequestError
 from geoshield_site.cli import main
 from leaderboard import baselines, bundling
+from leaderboard.models import BundlePart
 from leaderboard.publishing import publish
 from rounds.definition import read_definition
 from rounds.editing import close_now, save_round
+from rounds.first_rounds import ensure_plugin_rounds
 from rounds.models import Round
-from rounds.practice import ensure_plugin_rounds
 from rounds.sweep import sweep
 from submissions.intake import accepting
 from submissions.runs import leases
@@ -57,7 +58,7 @@ def test_a_later_way_of_spelling_terms_moves_no_commitment(monkeypatch):
     round = load(tasks=["triage/1"])
     commitment = round.commitment
     assert "packages" not in round.terms()
-    monkeypatch.setattr("geoshield.scoring.commitment.FORMAT_VERSION", 2)
+    monkeypatch.setattr("geoshield.scoring.commitment.engine_id_of", str.upper)
     assert round.current_terms() != round.terms()
     assert fresh(round).commitment == commitment
 
@@ -150,3 +151,32 @@ def test_the_demos_round_is_made_once(packages):
 def test_stored_terms_are_the_terms_as_json():
     round = load(tasks=["triage/1", "crisis/2"], weights={"crisis/2": 0.001}, reply_seconds=30)
     assert json.dumps(fresh(round).terms()) == json.dumps(round.current_terms())
+
+
+UNSEEDED = MOODY.replace('case.stream("numbers")', "random.Random()")
+BY_PROCESS = MOODY.replace('case.stream("numbers")', "random.Random(os.getpid())")
+
+
+@pytest.mark.parametrize("code", [UNSEEDED, BY_PROCESS], ids=["unseeded", "by process"])
+def test_a_round_refuses_a_plugin_that_does_not_replay(packages, code):
+    packages.install(code=code)
+    with pytest.raises(RequestError, match="moody/1 cannot be ranked: the same actions on the same case"):
+        load()
+    assert not Round.objects.exists()
+
+
+def test_a_round_whose_plugin_no_longer_replays_is_not_published(packages, client):
+    packages.install()
+    round = load()
+    play(round, make_team("Red"), "random", submitted_at=round.opens)
+    close_now("cup", None)
+    baselines.play_all(fresh(round))
+    packages.install(code=MOODY.replace("% 2 == 0", "% 2 == 1"))
+
+    with pytest.raises(RequestError, match=r"its bundle does not verify; line \d+: .* but its actions earn"):
+        publish(round, None)
+
+    assert fresh(round).published_at is None and not BundlePart.objects.exists()
+    assert round.key not in client.get("/api/v1/rounds/cup").text
+    packages.install()
+    assert publish(round, None).round.published_at

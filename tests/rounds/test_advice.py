@@ -16,7 +16,7 @@ def test_the_example_is_the_challenge_set_and_loading_it_says_what_it_detects(db
     round = Round.objects.get()
     assert (tuple(round.tasks), round.episodes_per_task) == (CHALLENGE, CHALLENGE_EPISODES)
     [summary] = printed.getvalue().splitlines()
-    assert summary.startswith("Created the round challenge")
+    assert summary.startswith("Created the round cup")
     assert "can detect a lead of 0.0" in summary
     assert "solves" not in summary
     assert "not known" not in summary

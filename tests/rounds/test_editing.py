@@ -5,9 +5,10 @@ import pytest
 from accounts.rosters import current_lock, lock_roster
 from geoshield import RequestError
 from geoshield.registry import default_task_names
+from rounds.advice import CHALLENGE
 from rounds.editing import delete_round
+from rounds.first_rounds import open_first_rounds
 from rounds.models import Entrant, LogEntry, Round
-from rounds.practice import ensure_practice_round
 from submissions.models import Agent, Submission
 from tests.accounts.racing import race
 from tests.factories import make_pack, make_round, make_team
@@ -137,13 +138,15 @@ def test_a_round_can_be_deleted_until_its_first_submission(load):
     assert LogEntry.objects.get(action="delete_round").subject == "mistake"
 
 
-def test_the_practice_round_is_made_on_the_first_start_only(db):
-    round = ensure_practice_round()
-    assert (round.state, round.closes, round.episodes_per_task) == ("open", None, 20)
-    assert round.tasks == default_task_names()
-    assert ensure_practice_round() == round
-    delete_round(round, None)
-    assert ensure_practice_round() is None
+def test_practice_and_the_challenge_are_made_on_the_first_start_only(db):
+    practice, challenge = open_first_rounds()
+    assert (practice.state, practice.closes, practice.episodes_per_task) == ("open", None, 20)
+    assert (practice.tasks, practice.scoring.fresh) == (default_task_names(), [])
+    assert (challenge.slug, challenge.state, challenge.closes) == ("challenge", "open", None)
+    assert challenge.tasks == sorted(challenge.scoring.fresh, key=challenge.tasks.index) == list(CHALLENGE)
+    delete_round(practice, None)
+    assert open_first_rounds() == []
+    assert list(Round.objects.all()) == [challenge]
 
 
 @pytest.mark.django_db(transaction=True)

@@ -7,14 +7,14 @@ from django.db import connection
 
 from accounts.management.base import OrganizerCommand
 from geoshield_site.database.sqlite3.integrity import require_intact
-from geoshield_site.first_start import ORGANIZER, ensure_organizer, sample_team
+from geoshield_site.first_start import ORGANIZER, ensure_organizer, ensure_rounds, sample_team
+from rounds.first_rounds import ensure_plugin_rounds
 from rounds.models import Round
-from rounds.practice import ensure_plugin_rounds, ensure_practice_round
 from rounds.task_facts import baseline_agents
 
 
 class Command(OrganizerCommand):
-    help = "Migrate the database. On the first start, also make the practice round and an organizer."
+    help = "Migrate the database. On the first start, also make two rounds and an organizer."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         # For `up --demo`, which reads the sample team's slug, its token and its entries from the last line.
@@ -24,7 +24,7 @@ class Command(OrganizerCommand):
         if connection.vendor == "sqlite":
             require_intact(Path(connection.settings_dict["NAME"]), every_page=True)
         call_command("migrate", verbosity=0)
-        ensure_practice_round()
+        ensure_rounds()
         sample = sample_team() if demo else None
         # Shown at once, so that no later failure leaves an organizer whose password nobody saw.
         if password := ensure_organizer():

@@ -30,7 +30,7 @@ class Command(OrganizerCommand):
                 with progress_bar("Playing", left) as advance:
                     baselines.play_all(each, usable_cores(), advance)
         episodes = sum(map(bundling.episode_count, round.linked_rounds))
-        with progress_bar("Writing the bundle", episodes) as advance:
+        with progress_bar("Verifying", episodes) as advance:
             bundle = publishing.publish(round, None, advance)
         self.stdout.write(f"Published {slug}.")
         self.stdout.write(f"  Board:   {settings.SITE_URL}{reverse('round', args=[slug])}")
