@@ -17,8 +17,9 @@ from rich.table import Table
 from geoshield import runner
 from geoshield.engine import Case
 from geoshield.registry import default_task_names, get_task
-from geoshield.scoring import paired_statistics, power, ranking
-from geoshield.scoring.statistics import weight_shares
+from geoshield.scoring import power, ranking
+from geoshield.scoring.boards import Entry, Scoring
+from geoshield.wire import Json
 
 POOL, TRIALS, SUBMISSIONS = 100, 2000, 70
 EPISODES, HOLDOUT = 100, 0.5
@@ -86,6 +87,12 @@ def play_pool(task: str) -> np.ndarray:
     return np.array([[runner.play(engine, case, agent).score for case in cases] for agent in agents])
 
 
+def scoring_of(tasks: Sequence[str]) -> Scoring:
+    """Return how a round on these tasks is scored under the form's defaults."""
+    fresh = [task for task in tasks if not get_task(task)[1].safe_to_repeat]
+    return Scoring(tasks, {}, EPISODES, fresh, HOLDOUT, counts_submissions=True)
+
+
 def simulate(
     tasks: Sequence[str],
     pools: np.ndarray,
@@ -93,49 +100,53 @@ def simulate(
     trials: int = TRIALS,
 ) -> tuple[Result, Result]:
     """Return the mean results on the live and on the published board. `pools` has each task's pool."""
-    random = np.random.default_rng(1)
-    paired = [get_task(task)[1].safe_to_repeat for task in tasks]
+    random, scoring = np.random.default_rng(1), scoring_of(tasks)
     truth = np.average(pools.mean(axis=(0, 2)), weights=(1 - LAPSES, LAPSES))
-    held = int(HOLDOUT * EPISODES)
     results = []
     for _ in range(trials):
-        # The last run is the other team's.
         cases = random.integers(pools.shape[2], size=(SUBMISSIONS + 1, len(tasks), EPISODES))
-        cases[:, paired] = cases[0, paired]
+        cases[:, scoring.paired] = cases[0, scoring.paired]
         lapses = (random.random(cases.shape) < LAPSES).astype(int)
         scores = pools[np.arange(len(tasks))[:, None], lapses, cases]
-        visible, held_out = scores[..., held:], scores[..., :held]
-        live_scores = visible.mean(axis=(1, 2))
-        finished = strategy(Attempts(live_scores[:-1], held_out[:-1].mean(axis=(1, 2))))
-        [best] = ranking.best_runs(ranking.Run(run, "many", live_scores[run], _NOW) for run in finished)
-        counting = [best.submission, SUBMISSIONS]
-        live = _on_board(tasks, visible[counting], paired, SUBMISSIONS, truth)
-        results.append([live, _on_board(tasks, held_out[counting], paired, 1, truth)])
+        # With the runs on the last axis, one call takes the counted part of them all.
+        visible, held_out = (
+            scoring.counted(np.moveaxis(scores, 0, -1), published).mean(axis=(0, 1))
+            for published in (False, True)
+        )
+        # The last run is the other team's.
+        teams = dict.fromkeys(strategy(Attempts(visible[:-1], held_out[:-1])), "many") | {SUBMISSIONS: "one"}
+        best = ranking.best_runs(ranking.Run(run, team, visible[run], _NOW) for run, team in teams.items())
+        entries = [
+            Entry(run, scores[run.submission], SUBMISSIONS if run.team == "many" else 1) for run in best
+        ]
+        results.append([_judged(row, truth) for row in _rows_of_many(scoring, entries)])
     live, published = np.mean(results, axis=0)
     return Result(*live), Result(*published)
 
 
-def _on_board(
-    tasks: Sequence[str], runs: np.ndarray, paired: Sequence[bool], submissions: int, truth: float
-) -> Result:
-    ours, theirs = (
-        ranking.figures(ranking.summarize_tasks(dict(zip(tasks, run.tolist(), strict=True))), {}, count)
-        for run, count in zip(runs, (submissions, 1), strict=True)
-    )
-    shares = list(weight_shares(tasks, {}).values())
-    places = paired_statistics.rank_ranges(list(runs), shares, paired, [submissions, 1])[0]
-    low, high = ours["interval"]
-    return Result(
-        ours["score"] > theirs["score"], places == (1, 1), low <= truth <= high, ours["score"] - truth
-    )
+def _rows_of_many(scoring: Scoring, entries: Sequence[Entry]) -> tuple[Json, Json]:
+    """Return the live and the published row of the team with many submissions."""
+    at = [entry.run.team for entry in entries].index("many")
+    _, runs, submissions = zip(*entries, strict=True)
+    live = {
+        "rank": at + 1,
+        "rank_range": scoring.rank_ranges(runs, submissions, published=False)[at],
+        **scoring.figures(runs[at], published=False, submissions=submissions[at]),
+    }
+    return live, dict(scoring.published_board(entries))[at]
+
+
+def _judged(row: Json, truth: float) -> Result:
+    low, high = row["interval"]
+    return Result(row["rank"] == 1, row["rank_range"][1] == 1, low <= truth <= high, row["score"] - truth)
 
 
 def claimed_lead(tasks: Sequence[str]) -> float | None:
-    described = {name: get_task(name)[1] for name in tasks}
-    deviations = {
-        name: power.assumed_deviation(task, task.safe_to_repeat) for name, task in described.items()
-    }
-    return power.detectable_lead(deviations, {}, int(HOLDOUT * EPISODES))
+    """Return the lead that the round's form says it can detect."""
+    scoring = scoring_of(tasks)
+    pairs = zip(tasks, scoring.paired, strict=True)
+    deviations = {task: power.assumed_deviation(get_task(task)[1], paired) for task, paired in pairs}
+    return power.detectable_lead(deviations, {}, scoring.held_out)
 
 
 def main() -> None:
