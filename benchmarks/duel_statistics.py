@@ -144,7 +144,7 @@ def order(table, luck):
 def coverage(table, luck):
     for teams in ([1, 2], [0, 1, 2, 3], list(range(len(TEAMS)))):
         truth = dict(scoring.board(draw(table, teams, None, luck)))
-        for maps in (2, 4, DEFAULT_MAPS, 16):
+        for maps in (2, 4, 8, DEFAULT_MAPS):
             rows = [row for _ in range(DRAWS // 2) for row in scoring.board(draw(table, teams, maps, luck))]
             cells = []
             for name, bounds in (
@@ -192,21 +192,39 @@ def collusion(table, luck):
     giver = list(TEAMS).index("forward")
     for teams in ([REFERENCE, giver, 1, 6], [REFERENCE, giver, 0, 1, 3, 5, 6, 7]):
         honest = dict(scoring.board(draw(table, teams, None, luck)))[0]["score"]
-        for name, *how in (("none", 0, 0), ("tells", 1, 0), ("throws", 0, 1), ("both", 1, 1)):
+        for name, *how in (("tells", 1, 0), ("throws", 0, 1), ("both", 1, 1)):
             changed = collude(table, giver, *how)
             gain = dict(scoring.board(draw(changed, teams, None, luck)))[0]["score"] - honest
-            # Without replacement: a map drawn twice would pass for two witnesses.
-            picks = (luck.permutation(table.shape[2])[:DEFAULT_MAPS] for _ in range(DRAWS // 4))
-            found = [outliers.outlying_pairs(draw(changed[:, :, maps], teams, None, luck)) for maps in picks]
-            named = [
-                bool(pairs) and (name == "none" or {pairs[0].gainer, pairs[0].giver} == {0, 1})
-                for pairs in found
-            ]
-            verb = "some pair named" if name == "none" else "named first"
+            cells = []
+            for maps in (4, DEFAULT_MAPS):
+                found = (named(changed, teams, maps, luck) for _ in range(DRAWS // 4))
+                first = [bool(pairs) and {pairs[0].gainer, pairs[0].giver} == {0, 1} for pairs in found]
+                cells.append(f"{np.mean(first):.0%} on {maps} maps")
             yield (
                 f"collusion, {len(teams)} teams: {name}",
-                f"gains {gain:.3f}; {verb} in {np.mean(named):.0%}",
+                f"gains {gain:.3f}; named first in {', '.join(cells)}",
             )
+
+
+def named(table, teams, maps, luck):
+    # Without replacement: a map drawn twice would pass for two witnesses.
+    chosen = table[:, :, luck.permutation(table.shape[2])[:maps]]
+    return outliers.outlying_pairs(draw(chosen, teams, None, luck))
+
+
+def false_alarms(table, luck):
+    """Honest duels among teams drawn at random. One is `random`, or a far weaker team that seldom answers."""
+    for field, share in (("with random", 1), ("with a very weak team", 0.1)):
+        changed = table.copy()
+        changed[0] *= share
+        for size in (4, 5, 8):
+            cells = []
+            for maps in (2, 4, DEFAULT_MAPS):
+                fields = ([0, *luck.permutation(range(1, len(TEAMS)))[: size - 1]] for _ in range(DRAWS // 4))
+                found = [named(changed, teams, maps, luck) for teams in fields]
+                worst = max((pairs[0].strength for pairs in found if pairs), default=0)
+                cells.append(f"{maps} maps {np.mean(list(map(bool, found))):.1%} (at most {worst:.1f})")
+            yield f"false alarms, {size} teams, {field}", ", ".join(cells)
 
 
 @click.command()
@@ -220,7 +238,8 @@ def main(pool, path):
         if path:
             np.savez(path, table=table)
     luck = np.random.default_rng(0)
-    for rows in (order(table, luck), coverage(table, luck), knowledge(table), collusion(table, luck)):
+    warnings = collusion(table, luck), false_alarms(table, luck)
+    for rows in (order(table, luck), coverage(table, luck), knowledge(table), *warnings):
         for name, measured in rows:
             print(f"{name:<52}{measured}", flush=True)
 

@@ -76,6 +76,21 @@ def test_a_strong_attacker_does_not_make_a_weak_defender_look_informed():
     assert outliers.outlying_pairs(table) == []
 
 
+@pytest.mark.parametrize("weakest", [0, 0.02])
+def test_a_very_weak_team_on_few_maps_does_not_make_honest_pairs_stand_out(weakest):
+    luck, levels = np.random.default_rng(3), np.array([weakest, 0.5, 0.6, 0.6])[:, None, None]
+    named = []
+    for _ in range(60):
+        table = levels * (luck.uniform(0.6, 1.3, (4, 2)) + luck.normal(0, 0.2, (4, 4, 2)))
+        table[np.diag_indices(4)] = np.nan
+        named += outliers.outlying_pairs(table)[:1]
+    assert len(named) <= 3 and all(pair.strength < 5 for pair in named)
+
+
+def test_a_duel_in_which_nobody_scores_has_no_pair():
+    assert outliers.outlying_pairs(np.where(np.eye(5)[..., None], np.nan, np.zeros((5, 5, 4)))) == []
+
+
 def forfeiting(request):
     return {}
 

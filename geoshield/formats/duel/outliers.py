@@ -14,7 +14,8 @@ MIN_TEAMS = 4
 _FALSE_ALARMS = 0.05
 # Styles do differ, so with many maps a small surprise is real and innocent.
 _LEAST_SURPRISE = 0.15
-_LEAST_DEVIATION = 0.05
+_USUAL_LUCK, _KNOWN_FREEDOM = 0.14, 20
+"""How far luck moves an episode of the less steady defenders, and as how many episodes that counts."""
 _FITS = 12
 _TINY = 1e-9
 _SUSPECTS = 10
@@ -65,25 +66,22 @@ def _suspects(played: Scores) -> list[tuple[int, int]]:
 def _judge(played: Scores, first: int, second: int, tests: int) -> Outlier | None:
     known = ~np.isnan(played)
     known[first, second] = known[second, first] = False
-    levels, ease = _fit(played, known)
-    residuals = played - levels[:, None, None] * ease
     freedom = int(known.sum() - known.any(axis=0).sum() - known.any(axis=(1, 2)).sum() + 1)
     if freedom < 2:
         return None
-    squares = np.where(known, residuals, 0) ** 2 * known.sum() / freedom
-    ours, our_variance = _surprise(residuals, levels, squares, known, first, second)
-    theirs, their_variance = _surprise(residuals, levels, squares, known, second, first)
-    signs = [
-        (abs(ours), our_variance),
-        (abs(theirs), their_variance),
-        (abs(ours - theirs) / 2, (our_variance + their_variance) / 4),
-    ]
-    strength = max((size / math.sqrt(noise) for size, noise in signs if size >= _LEAST_SURPRISE), default=0)
-    if strength < t_quantile(_FALSE_ALARMS / tests, min(freedom, 200)):
+    rest = _Rest(played, known)
+    ours, theirs = rest.surprise(first, second), rest.surprise(second, first)
+    signs = [each for each in (ours, theirs) if each]
+    if ours and theirs:
+        signs.append(_lean(ours, theirs))
+    large = [sign for sign in signs if abs(sign.size) >= _LEAST_SURPRISE]
+    strength = max((abs(sign.size) / rest.error(sign) for sign in large), default=0)
+    if strength < t_quantile(_FALSE_ALARMS / tests, min(freedom + _KNOWN_FREEDOM, 200)):
         return None
-    if ours >= theirs:
-        return Outlier(first, second, ours, theirs, strength)
-    return Outlier(second, first, theirs, ours, strength)
+    our_size, their_size = (each.size if each else 0.0 for each in (ours, theirs))
+    if our_size >= their_size:
+        return Outlier(first, second, our_size, their_size, strength)
+    return Outlier(second, first, their_size, our_size, strength)
 
 
 def _fit(played: Scores, known: _Mask) -> tuple[Scores, Scores]:
@@ -96,20 +94,58 @@ def _fit(played: Scores, known: _Mask) -> tuple[Scores, Scores]:
     return levels, ease
 
 
-def _surprise(
-    residuals: Scores, levels: Scores, squares: Scores, known: _Mask, defender: int, attacker: int
-) -> tuple[float, float]:
-    """Return the mean residual of one defender against one attacker, and that mean's variance."""
-    # What the other defenders show of each campaign. Weak ones show little.
-    evidence = levels**2 @ known[:, attacker]
-    usable = ~np.isnan(residuals[defender, attacker]) & (evidence > _TINY)
-    if not (usable.any() and known[defender].any()):
-        return 0.0, math.inf
-    # A defender that varies more than the field is judged by its own spread.
-    own = squares[defender].sum() / known[defender].sum()
-    variance = max(own, squares.sum() / known.sum(), _LEAST_DEVIATION**2)
-    # The expected score is itself an estimate, from other defenders and from this one's other episodes.
-    spread = (1 + levels[defender] ** 2 / evidence[usable]).mean() / usable.sum() + 1.5 / known[
-        defender
-    ].sum()
-    return float(residuals[defender, attacker][usable].mean()), float(variance * spread)
+class _Surprise(NamedTuple):
+    size: float
+    variance: float
+    """What luck gives it if the defenders' levels are right."""
+    slopes: Scores
+    """How far an error in each defender's level moves it."""
+
+
+def _lean(ours: _Surprise, theirs: _Surprise) -> _Surprise:
+    """Return how far both results of a pair lean the first team's way."""
+    variance = (ours.variance + theirs.variance) / 4
+    return _Surprise((ours.size - theirs.size) / 2, variance, (ours.slopes - theirs.slopes) / 2)
+
+
+class _Rest:
+    """What the `known` episodes predict for the others, and how surely.
+
+    A very weak defender scores little whatever it meets. It tells little of a campaign, of the other
+    defenders' levels, or of how much luck moves a score. So a defender counts by its level squared.
+    """
+
+    def __init__(self, played: Scores, known: _Mask) -> None:
+        self.levels, self.ease = _fit(played, known)
+        self.residuals = played - self.levels[:, None, None] * self.ease
+        seen = self.levels[:, None, None] * known
+        self.evidence = (seen**2).sum(axis=0) + _TINY
+        """How much the defenders show of each campaign."""
+        self.pull = seen / self.evidence
+        """How far each episode's score moves the fitted ease of its campaign."""
+        # The covariance of the levels, by least squares with the campaigns' ease eliminated.
+        information = np.diag(np.einsum("dam,am->d", known, self.ease**2))
+        information -= np.einsum("dam,eam->de", seen * self.ease**2, self.pull)
+        self.level_doubt = np.linalg.pinv(information, rcond=_TINY, hermitian=True)
+        # An episode that decides its campaign's ease is fitted exactly, and shows none of its luck.
+        shown = (known - seen * self.pull).sum(axis=(1, 2))
+        squares = (np.where(known, self.residuals, 0) ** 2).sum(axis=(1, 2))
+        weights = self.levels**2 / (self.levels.max() ** 2 + _TINY)
+        self.luck = (weights @ squares + _KNOWN_FREEDOM * _USUAL_LUCK**2) / (weights @ shown + _KNOWN_FREEDOM)
+        """The variance of one episode's score. A defender that varies more is judged by its own."""
+        self.own_luck = np.maximum(self.luck, (squares + self.luck) / (shown + 1))
+
+    def surprise(self, defender: int, attacker: int) -> _Surprise | None:
+        """Return the mean residual of one defender against one attacker, if the rest predict any of it."""
+        usable = ~np.isnan(self.residuals[defender, attacker]) & (self.evidence[attacker] > 2 * _TINY)
+        if not (usable.any() and self.pull[defender].any()):
+            return None
+        level, ease = self.levels[defender], self.ease[attacker, usable]
+        misjudged = self.luck * level**2 / self.evidence[attacker, usable]
+        slopes = -level * (self.pull[:, attacker, usable] * ease).mean(axis=1)
+        slopes[defender] += ease.mean()
+        variance = (self.own_luck[defender] + misjudged).mean() / usable.sum()
+        return _Surprise(float(self.residuals[defender, attacker, usable].mean()), float(variance), slopes)
+
+    def error(self, surprise: _Surprise) -> float:
+        return math.sqrt(surprise.variance + self.luck * surprise.slopes @ self.level_doubt @ surprise.slopes)
