@@ -1,11 +1,14 @@
 """The Celery side of a worker."""
 
 import gc
+import sys
 from typing import Any
 
 from celery import shared_task, signals
 
+from geoshield.errors import GeoShieldError
 from submissions import notify_workers
+from submissions.links.sandbox.self_test import require_working_sandbox
 from submissions.runs.worker import evaluation, presence
 from submissions.runs.worker.standby import STANDBY
 
@@ -13,6 +16,15 @@ from submissions.runs.worker.standby import STANDBY
 @shared_task(name=notify_workers.TASK_NAME)
 def work() -> None:
     STANDBY.work(presence.name())
+
+
+@signals.worker_init.connect
+def _on_init(**_: object) -> None:
+    try:
+        require_working_sandbox()
+    except GeoShieldError as error:
+        # Celery would log any other exception, and go on.
+        sys.exit(str(error))
 
 
 @signals.worker_ready.connect

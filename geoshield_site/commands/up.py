@@ -43,6 +43,9 @@ def command(host: str, port: int, demo: bool) -> None:
     for number in _STOP_SIGNALS:
         signal.signal(number, _stop)
     try:
+        # The worker tests the sandbox too, but would be started again and again if that failed.
+        if environment.get("GEOSHIELD_SANDBOX", "").strip().lower() == "on":
+            click.echo(supervisor.run(*_MANAGE, "checksandbox"), nl=False)
         _serve(supervisor, listener, environment.get("SITE_URL"), demo)
     finally:
         supervisor.stop()

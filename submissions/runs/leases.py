@@ -10,15 +10,17 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import astuple, dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 from datetime import timedelta
-from functools import cache
+from functools import cache, partial, reduce
 from itertools import compress
+from operator import or_
 from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import F, QuerySet, Value
+from django.db.models import F, Q, QuerySet, Value
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -26,13 +28,17 @@ from accounts.models import Team
 from accounts.rosters import hold_team
 from geoshield.registry import is_available
 from submissions import notify_workers
-from submissions.models import PlayedEpisode, Submission
+from submissions.links.sandbox import capacity
+from submissions.links.sandbox.capacity import Place
+from submissions.links.sandbox.limits import Limits
+from submissions.models import AgentKind, PlayedEpisode, Submission
 from submissions.runs import endings, queue
 from submissions.runs.bulk import update_each
 
 MAX_LAPSES = 5
 MAX_BATCHED_EPISODES = 2000
 _PAUSES_FOR_LOCKS = (0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.3)
+_UPLOADS = Q(kind=AgentKind.UPLOAD)
 
 logger = logging.getLogger(__name__)
 
@@ -48,6 +54,12 @@ class Lease:
     submission_id: int
     team_id: int
     fence: int
+    place: Place | None = field(default=None, compare=False)
+    """An upload's cores and memory on this host."""
+
+    def free_place(self) -> None:
+        if self.place:
+            self.place.release()
 
 
 class Renewal(NamedTuple):
@@ -82,11 +94,13 @@ def _claim_from(heads: dict[int, int], worker: str, count: int) -> list[Lease]:
     """Claim those of the heads that are free, and others of the queue in place of the rest."""
     waiting = queue.ready()
     claimed: list[Lease] = []
-    with transaction.atomic():
-        while heads:
-            claimed += _claim(waiting, heads, worker)
-            waiting = waiting.exclude(team__in=heads)
-            heads = _playable_heads(waiting, worker, count - len(claimed)) if len(claimed) < count else {}
+    with ExitStack() as unless_committed:
+        with transaction.atomic():
+            while heads:
+                claimed += _claim(waiting, heads, worker, unless_committed)
+                waiting = waiting.exclude(team__in=heads)
+                heads = _playable_heads(waiting, worker, count - len(claimed)) if len(claimed) < count else {}
+        unless_committed.pop_all()
     for lease in claimed:
         logger.info("submission %d started on %s", lease.submission_id, worker)
     return claimed
@@ -107,8 +121,9 @@ def renew(lease: Lease, episodes: Sequence[PlayedEpisode] = (), **progress: Any)
 @transaction.atomic
 def renew_many(renewals: Sequence[Renewal]) -> list[bool]:
     """Do `renew` for each, and return for which it was done. The others are locked, or lost."""
-    held = set(_running([each.lease for each in renewals]).values_list("pk", "team", "fence"))
-    done = [astuple(each.lease) in held for each in renewals]
+    rows = _running([each.lease for each in renewals]).values_list("pk", "team", "fence")
+    held = {Lease(*row) for row in rows}
+    done = [each.lease in held for each in renewals]
     changes: dict[int, dict[str, Any]] = defaultdict(dict)
     played: list[PlayedEpisode] = []
     for lease, episodes, progress in compress(renewals, done):
@@ -170,25 +185,54 @@ def recover_lapsed() -> None:
 def _playable_heads(waiting: QuerySet[Submission], worker: str, count: int) -> dict[int, int]:
     """Return the first submission of up to `count` teams, by team.
 
-    Those whose tasks this worker cannot play are left to another worker.
+    Those whose tasks this worker cannot play are left to another worker, and so are uploads that it has no
+    sandbox, model or room for.
     """
-    while rows := list(waiting.values_list("pk", "team", "round", "round__tasks", "check_tasks")[:count]):
+    columns = ("pk", "team", "round", "round__tasks", "check_tasks", "kind", "cpus", "memory_mb", "model")
+    obstacle = cache(partial(_uploads_to_leave, worker))
+    while rows := list(waiting.values_list(*columns)[:count]):
         heads: dict[int, int] = {}
-        for pk, team_id, round_id, round_tasks, check_tasks in rows:
+        left: set[Q] = set()
+        for pk, team_id, round_id, round_tasks, check_tasks, kind, *terms in rows:
             if missing := [task for task in round_tasks or check_tasks if not is_available(task)]:
                 _warn_once(worker, missing[0])
-                waiting = waiting.exclude(round=round_id) if round_id else waiting.exclude(pk=pk)
+                left.add(Q(round=round_id) if round_id else Q(pk=pk))
+            elif kind == AgentKind.UPLOAD and (uploads := _UPLOADS if _UPLOADS in left else obstacle(*terms)):
+                left.add(uploads)
             else:
                 heads.setdefault(team_id, pk)
         if heads:
             return heads
+        waiting = waiting.exclude(reduce(or_, left))
     return {}
 
 
-def _claim(waiting: QuerySet[Submission], heads: dict[int, int], worker: str) -> list[Lease]:
+def _uploads_to_leave(worker: str, cpus: int, memory_mb: int, model: str) -> Q | None:
+    """Match the uploads that this worker cannot take now, if one with these terms is among them."""
+    if not settings.GEOSHIELD_SANDBOX:
+        return _UPLOADS
+    if model and not settings.GEOSHIELD_MODEL_URL:
+        _warn_once(worker, "a model without GEOSHIELD_MODEL_URL")
+        return _UPLOADS & ~Q(model="")
+    if not capacity.can_ever_run(Limits(cpus, memory_mb)):
+        _warn_once(worker, f"an upload with cpus = {cpus} and memory_mb = {memory_mb}")
+        return _UPLOADS & Q(cpus=cpus, memory_mb=memory_mb)
+    # No smaller upload may pass one that waits for room, which would otherwise never come.
+    return None if capacity.has_room(Limits(cpus, memory_mb)) else _UPLOADS
+
+
+def _claim(waiting: QuerySet[Submission], heads: dict[int, int], worker: str, undo: ExitStack) -> list[Lease]:
     held = [heads[team_id] for team_id in _hold_free_teams(heads)]
-    ready = waiting.filter(pk__in=held).values_list("pk", "team", "fence") if held else ()
-    claimed = [Lease(pk, team_id, fence + 1) for pk, team_id, fence in ready]
+    columns = ("pk", "team", "fence", "kind", "cpus", "memory_mb")
+    claimed, is_full = [], False
+    for pk, team_id, fence, kind, *limits in waiting.filter(pk__in=held).values_list(*columns):
+        if kind != AgentKind.UPLOAD:
+            claimed.append(Lease(pk, team_id, fence + 1))
+        elif not is_full and (place := capacity.reserve(Limits(*limits))):
+            undo.callback(place.release)
+            claimed.append(Lease(pk, team_id, fence + 1, place))
+        else:
+            is_full = True
     now = timezone.now()
     Submission.objects.filter(pk__in=[lease.submission_id for lease in claimed]).update(
         fence=F("fence") + 1,

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from geoshield.protocol.causes import EndpointError
 from submissions.links.kinds import awaits_connection
-from submissions.models import Submission
+from submissions.models import AgentKind, Submission
 
 HELLO_SECONDS = 5
 """How long one try inside the window may keep its slot. The last, after the window, has the time to wake."""
@@ -19,6 +19,8 @@ logger = logging.getLogger(__name__)
 
 def ends(submission: Submission) -> datetime | None:
     """Return when the window ends, if the submission has yet to start and may still be late."""
+    if submission.kind == AgentKind.UPLOAD:
+        return None
     end = submission.round.format.start_window_ends if submission.round else None
     return end if end and not submission.cases_sent and timezone.now() < end else None
 

@@ -61,6 +61,7 @@ async def _play(claim: _Claim) -> asyncio.Task[None]:
         except Exception:
             logger.exception("submission %d is left to the sweeper", claim.lease.submission_id)
         finally:
+            claim.lease.free_place()
             calls_over.set()
 
     task = asyncio.create_task(evaluate())

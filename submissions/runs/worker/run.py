@@ -18,7 +18,7 @@ from geoshield.protocol.deadlines import Grace
 from geoshield.protocol.latency import Latency
 from geoshield.protocol.playing import Attempt, play_all
 from submissions import database
-from submissions.links.kinds import awaits_connection, link_for
+from submissions.links.kinds import awaits_connection, link_for, progress_of
 from submissions.models import PlayedEpisode, Submission
 from submissions.runs import endings, leases, start_window
 from submissions.runs.leases import Ending, Lease
@@ -55,7 +55,7 @@ class Run:
         self._restart = submission.starts
         self._latency = Latency(submission.latency)
         self._grace = Grace(settings.GEOSHIELD_GRACE_SECONDS, submission.grace_used)
-        self._link = link_for(submission, self._grace, self._latency)
+        self._link = link_for(submission, self._grace, self._latency, lease.place)
         self._total = submission.episodes_total
         self._done = self._done_before = submission.episodes_done
         self._failed = submission.episodes_failed
@@ -119,6 +119,7 @@ class Run:
             grace_used=self._grace.used,
             latency=self._latency.save(),
             expected_end=self._expected_end(done),
+            **progress_of(self._link),
         )
         del self._unstored[: len(attempts)]
         self._done, self._failed, self._invalid = done, failed, invalid

@@ -4,6 +4,8 @@ import asyncio
 import json
 from textwrap import dedent
 
+import psutil
+
 from geoshield.protocol.causes import EndpointError
 from submissions.links.sandbox import capacity
 from submissions.links.sandbox.limits import Limits
@@ -55,3 +57,8 @@ def call(link, *requests, at_once=False):
 
 def causes(outcomes):
     return [each.cause.value if isinstance(each, EndpointError) else each for each in outcomes]
+
+
+def processes_with(mark):
+    found = psutil.process_iter(["cmdline"])
+    return [each for each in found if any(mark in word for word in each.info["cmdline"] or ())]

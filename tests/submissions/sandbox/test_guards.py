@@ -11,7 +11,6 @@ import zipfile
 from importlib.metadata import PathDistribution
 from pathlib import Path
 
-import psutil
 import pytest
 from packaging.requirements import Requirement
 
@@ -22,7 +21,7 @@ from submissions.links.sandbox import capacity, link, process, runtime, self_tes
 from submissions.links.sandbox.limits import Limits
 from tests.harness.needs import need
 from tests.harness.processes import Process, wait_for
-from tests.submissions.sandbox.running import BARE, bare, call, causes, link_to
+from tests.submissions.sandbox.running import BARE, bare, call, causes, link_to, processes_with
 
 ROOT = Path(__file__).parents[3]
 # Runs each request's code. What it leaves in `kept` stays allocated.
@@ -55,11 +54,6 @@ ABSENT = {"refused": "No such file or directory"}
 READ_ONLY = {"refused": "Read-only file system"}
 FILTERED = {"refused": "Function not implemented"}
 WELL = {"gave": "1"}
-
-
-def processes_with(mark):
-    found = psutil.process_iter(["cmdline"])
-    return [each for each in found if any(mark in word for word in each.info["cmdline"] or ())]
 
 
 def test_nothing_of_the_worker_is_within_reach(tmp_path, monkeypatch, settings):

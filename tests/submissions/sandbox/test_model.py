@@ -57,7 +57,7 @@ def is_probe(request):
 def test_the_llm_agent_and_the_openai_client_work_unchanged_and_never_see_the_key(provider):
     source = """
         import os, openai
-        from geoshield.agents import load_agent
+        from geoshield.agents.loading import load_agent
 
         llm = load_agent("llm")
 
