@@ -171,7 +171,8 @@ def baseline_rows(round: Round, finished: Iterable[Baseline], published: bool) -
     def figures(baseline: Baseline) -> Json | None:
         if published and (scoring := round.scoring).held_out:
             return scoring.figures(score_arrays.of_baseline(round, baseline), published)
-        return baseline.figures
+        visible: Json | None = baseline.figures
+        return visible
 
     rows = [{"agent": baseline.agent, **_in_order(round, figures(baseline))} for baseline in finished]
     return sorted(rows, key=lambda row: (-row["score"], row["agent"]))

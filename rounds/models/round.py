@@ -20,7 +20,8 @@ from geoshield.scoring.commitment import commit, round_terms
 from geoshield.scoring.plan import Plan
 from geoshield.wire import Json
 from rounds import sandbox_terms
-from rounds.formats import Format, format_of
+from rounds.formats import format_of
+from rounds.formats.base import Format
 from rounds.markdown import render_markdown
 from rounds.models.packs import PackPart, PackUse
 from rounds.task_facts import TaskFacts, baseline_agents, describe_tasks

@@ -206,7 +206,7 @@ class Submission(LeasedModel):
     def __str__(self) -> str:
         return f"submission {self.pk}"
 
-    def save(self, **options: Any) -> None:  # type: ignore[override]
+    def save(self, **options: Any) -> None:
         """Give a new ranked submission the next attempt, whatever became of the earlier ones."""
         if self._state.adding and self.round_id and not self.attempt:
             earlier = Submission.objects.filter(round=self.round_id, team=self.team_id)

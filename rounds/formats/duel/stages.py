@@ -97,7 +97,7 @@ class Campaigns(_Stage):
 
     @classmethod
     def could_take(cls, round: Round) -> bool:
-        return round.tasks == [CAMPAIGN_TASK]
+        return list(round.tasks) == [CAMPAIGN_TASK]
 
     @property
     def stages(self) -> list[Round]:
