@@ -50,7 +50,14 @@ def make_teams(count, viewers):
 def _make_round(slug, tasks, size, closes):
     opens = timezone.now() - timedelta(days=1)
     final = Round.objects.create(
-        slug=slug, title=slug, kind="final", opens=opens, closes=closes, tasks=tasks, episodes_per_task=size
+        slug=slug,
+        title=slug,
+        kind="final",
+        opens=opens,
+        closes=closes,
+        tasks=tasks,
+        episodes_per_task=size,
+        cases="fixed",
     )
     store_terms(final)
     return final

@@ -34,7 +34,7 @@ _SET_UP = f"""
     # A reply limit shorter than many freezes shows whether an agent is blamed for a worker's lost time.
     Round.objects.create(
         slug="chaos", title="Chaos", opens=timezone.now(), tasks={list(PLAN.tasks)}, key="{"ab" * 32}",
-        episodes_per_task={PLAN.episodes_per_task}, reply_seconds=10,
+        episodes_per_task={PLAN.episodes_per_task}, reply_seconds=10, holdout=0,
         submissions_per_day={QUOTA}, submissions_total={QUOTA},
     )
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
