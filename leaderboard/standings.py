@@ -179,7 +179,9 @@ def row_of_each_team(rows: QuerySet[Standing]) -> list[Standing]:
     one program under many names would buy many draws.
     """
     picked: dict[int, Standing] = {}
-    for row in sorted(rows, key=lambda row: row.figures.get("live_rank", row.rank)):
+    # The sweeper asks on every pass, so the rest of the figures is not read.
+    light = rows.defer("figures").annotate(live_rank=F("figures__live_rank"))
+    for row in sorted(light, key=lambda row: row.live_rank or row.rank):
         picked.setdefault(row.team_id, row)
     return sorted(picked.values(), key=lambda row: row.rank)
 

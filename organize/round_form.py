@@ -71,8 +71,8 @@ class SaveRound(RuledAct):
         required=False,
         choices=[
             ("", "Fresh where memory pays"),
-            ("fresh", "Fresh: each run has its own"),
-            ("fixed", "Fixed: the same for all runs"),
+            ("fresh", "Fresh for each run"),
+            ("fixed", "Fixed for all runs"),
         ],
         help_text="An agent sees every case that it plays, and can keep it. A pack is always fixed.",
     )

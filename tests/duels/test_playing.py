@@ -20,7 +20,7 @@ from rounds.formats.duel.running import duel_plan
 from submissions.intake import eligibility
 from submissions.intake.interventions import rerun, restore_result
 from submissions.runs import endings, queue, start_window
-from tests.duels.staging import CLOSES, varied
+from tests.duels.staging import CLOSES, lines_of, varied
 from tests.submissions.stub import always
 
 pytestmark = pytest.mark.usefixtures("transactional_db")
@@ -213,3 +213,8 @@ def test_a_duel_that_nobody_entered_can_be_published(stage):
     duel = stage().collect_campaigns()
     duel.publish()
     assert duel.rows() == {} and duel.first.published_at
+
+
+def test_a_duel_whose_terms_are_of_a_later_version_is_published_and_verifies(stage):
+    bundle = stage("Alder", "Birch", accepts=["url"]).play_out().publish()
+    assert [line["format_version"] for line in lines_of(bundle)[:2]] == [3, 3]

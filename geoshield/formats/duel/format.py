@@ -66,7 +66,7 @@ class Row(records.Row):
 class Duel(Format):
     header: Header
     header_type = "duel"
-    versions = (2,)
+    versions = (2, 3)
     record_types = records.one_of(
         Header | Duelist | Campaign | records.Run | records.Episode | Row | records.End
     )
@@ -172,6 +172,8 @@ class Duel(Format):
         ranked = [duelist for duelist in self._duelists if not duelist.disqualified]
         table = scoring.results_table(self.plan, [duelist.seat for duelist in ranked], self._defences)
         facts = {"team", "team_slug", "submission", "submitted_at"}
+        runs = {"submissions": 1 if self.header.terms.format_version > 1 else None}
         return [
-            {**ranked[position].model_dump(include=facts), **row} for position, row in scoring.board(table)
+            {**ranked[position].model_dump(include=facts), **runs, **row}
+            for position, row in scoring.board(table)
         ]
