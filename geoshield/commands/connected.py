@@ -74,12 +74,16 @@ def _own_name(agents: Agents, default: str, may_add: bool) -> str:
     """Return the default name as this member has it. Teammates who paste one command get an agent each.
 
     Unless it `may_add` a numbered one, a member who has none yet means the team's agent of that name.
+    An uploaded agent is passed over, since connecting as it would take its code away.
     """
-    names = islice(numbered_names(default), _MOST_NUMBERED)
+    uploads = {name for name, agent in agents.items() if agent.get("kind") == "upload"}
+    names = islice(
+        (name for name in numbered_names(default) if name.casefold() not in uploads), _MOST_NUMBERED
+    )
     owners = {name: agents.get(name.casefold(), {}).get("owner") for name in names}
     own = (name for name, owner in owners.items() if owner == "you")
     unowned = (name for name, owner in owners.items() if owner is None and may_add)
-    return next(chain(own, unowned), default)
+    return next(chain(own, unowned, owners))
 
 
 def _is_needed(portal: PlatformClient, agent: Json | None) -> bool:

@@ -1,13 +1,16 @@
 """One run is played by one program: a member and their code."""
 
 import shlex
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
 from geoshield.agents import identity
+from geoshield.commands import connected
 from submissions.intake import accepting
 from submissions.links.socket.connections import ClosingError
-from submissions.models import AgentConnection, Submission
+from submissions.models import Agent, AgentConnection, Submission
 from submissions.pages import commands
 from tests.factories import api_client, make_round, make_user
 from tests.harness.laptop import AGENT, Laptop, new_round
@@ -82,6 +85,18 @@ def test_the_portal_offers_the_command_for_that_very_agent(team, api, rf, name, 
     for request.user, shown in ((team.captain, offered), (make_user(is_staff=True), "MODULE:FUNCTION")):
         words = shlex.split(commands.connect(request, team.agents.get()))
         assert words[2:6] == [shown, "--connect", "--name", name]
+
+
+@pytest.mark.parametrize("purpose", ["submission", "check", "standing"])
+def test_a_command_leaves_an_uploaded_agent_of_its_name_alone(team, api, purpose):
+    def call(method, path, json=None):
+        return getattr(api, method.lower())(f"/api/v1{path}", json, format="json").json()
+
+    uploaded = Agent.objects.create(team=team, name="rules", kind="upload", code_sha256="a" * 64)
+    portal = SimpleNamespace(url="http://testserver", call=call, listing=partial(call, "GET"))
+    names = [connected.prepare(portal, "token", "rules", None, None, purpose)[0]["name"] for _ in range(2)]
+    assert (fresh(uploaded).kind, fresh(uploaded).code_sha256) == ("upload", "a" * 64)
+    assert names == ["rules (2)"] * 2
 
 
 def test_a_command_is_known_by_its_script_and_named_without_its_options(tmp_path):
