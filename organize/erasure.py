@@ -141,7 +141,7 @@ def _wind_up(team: Team) -> None:
     for agent in active_agents(team):
         retire_agent(agent)
     team.agents.update(url="", link="", spec="")
-    team.submissions.update(url="", link="")
+    team.submissions.update(url="", link="", spec="")
     storage.delete_all(team)
     team.submissions.exclude(log="").update(log="")
     team.submissions.exclude(failure="").update(error="")

@@ -36,13 +36,14 @@ _SOURCES = {
     "rounds.Disqualification": _Source(["reason"], "The disqualification of {0.team.slug} in {0.round.slug}"),
     "accounts.Team": _Source(["name", "slug", "ban_reason"], "The team {0.slug}"),
     "accounts.Invitation": _Source(["email"], "An invitation to {0.team.slug}"),
-    "submissions.Agent": _Source(["name", "method", "link", "url"], "An agent of {0.team.slug}"),
-    "submissions.Submission": _Source(["agent_name", "method", "link", "error"], "Submission {0.pk}"),
+    "submissions.Agent": _Source(["name", "method", "link", "url", "spec"], "An agent of {0.team.slug}"),
+    "submissions.Submission": _Source(["agent_name", "method", "link", "spec", "error"], "Submission {0.pk}"),
+    "submissions.Upload": _Source(["files", "left_out"], "The file names in an upload of {0.team.slug}"),
     "rounds.LoggedPerson": _Source(["label"], "Another account's address in the log"),
     "rounds.LogEntry": _Source(["subject", "details"], "Log entry {0.pk}, which cannot be changed"),
 }
-# Teams put keys in their agents' URLs, which even organizers are not shown.
-_NOT_SHOWN = {"url"}
+# Teams put keys in their agents' URLs and commands, which even organizers are not shown.
+_NOT_SHOWN = {"url", "spec"}
 
 
 @dataclass(frozen=True)

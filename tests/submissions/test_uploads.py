@@ -163,6 +163,18 @@ def test_erasure_and_removal_delete_code_unless_another_team_has_it(team):
     assert not (Archive.objects.exists() or ArchiveChunk.objects.exists())
 
 
+def test_erasure_finds_a_name_in_file_names_and_commands_and_forgets_an_empty_teams_commands(team):
+    member, code = make_user(team=team, name="Ada Byron"), zipped({"ada-byron.py": b"def act(request): ..."})
+    received = uploading.receive(member, team, io.BytesIO(code), "ada-byron.py:act", name="ours")
+    assert {mention.place for mention in erasure.erase(member, None)} == {
+        f"submissions.Agent {received.agent.pk} spec",
+        f"submissions.Submission {received.check.pk} spec",
+        f"submissions.Upload {received.upload.pk} files",
+    }
+    erasure.erase(team.captain, None)
+    assert (fresh(received.agent).spec, fresh(received.check).spec) == ("", "")
+
+
 def test_the_portal_submits_a_file_or_keeps_the_agent_as_it_was(team):
     client, round = signed_in(team.captain), make_round(submissions_per_day=1)
 
