@@ -1,7 +1,10 @@
-"""Every installed environment and version: those built in, and plug-ins found by their entry points."""
+"""Every installed environment and version: those built in, plug-ins, and those that a site stores."""
 
 import logging
 import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 
 import geoshield
@@ -10,6 +13,7 @@ from geoshield.engine import Engine, Task
 from geoshield.errors import RequestError, UnavailableError
 from geoshield.parsing import label, shown, whole_number
 from geoshield.plugins import Loader, LoadError, Source
+from geoshield.stored import Catalog
 
 # These are also entry points in pyproject.toml. Listing them here fixes their order, spares most programs
 # the scan of installed packages, and keeps a plug-in from taking their ids.
@@ -31,6 +35,8 @@ logger = logging.getLogger(__name__)
 _loaded: dict[str, Engine] = {}
 _failures: dict[Source, str] = {}
 _loader = Loader()
+_catalog = Catalog()
+_carried: ContextVar[Mapping[str, Engine] | None] = ContextVar("carried", default=None)
 
 
 def get_engine(name: str) -> Engine:
@@ -39,7 +45,7 @@ def get_engine(name: str) -> Engine:
     Raises `UnavailableError` if it is not installed, or failed to load.
     """
     wanted = label(name)
-    if engine := _loaded.get(f"{wanted}") or _loaded.get(f"{wanted}-v1"):
+    if engine := _loaded.get(f"{wanted}") or _loaded.get(f"{wanted}-v1") or _stored(f"{wanted}"):
         return engine
     source = find_source(name)
     if load_failure(source):
@@ -53,7 +59,8 @@ def all_engines() -> list[Engine]:
     """Return every engine that loads, the built-in ones first."""
     loading = _loader.still_loading([source for source in all_sources() if not source.built_in])
     usable = [source for source in all_sources() if source not in loading and not load_failure(source)]
-    return [_loaded[source.engine_id] for source in usable]
+    stored = [engine for engine in _catalog.engines() if not _is_installed(engine.id)]
+    return [*(_loaded[source.engine_id] for source in usable), *stored]
 
 
 def is_built_in(engine: Engine) -> bool:
@@ -94,9 +101,10 @@ def engine_id_of(task: str) -> str:
 def is_available(task: str) -> bool:
     """Whether this process can play the task now."""
     try:
-        source = find_source(engine_id_of(task))
-        if not source.built_in and _loader.still_loading([source]):
-            return False
+        if not _stored(engine_id_of(task)):
+            source = find_source(engine_id_of(task))
+            if not source.built_in and _loader.still_loading([source]):
+                return False
         get_task(task)
     except RequestError:
         return False
@@ -112,7 +120,7 @@ def default_task_names() -> list[str]:
 
 
 def find_source(name: str) -> Source:
-    """Return where the engine with this name or id comes from, without importing it."""
+    """Return the package of the engine with this name or id, without importing it. A stored one has none."""
     wanted = label(name)
     ids = (f"{wanted}", f"{wanted}-v1")
     for engine_id in ids:
@@ -121,7 +129,8 @@ def find_source(name: str) -> Source:
     for source in all_sources():
         if source.engine_id in ids:
             return source
-    known = ", ".join(dict.fromkeys(source.engine_id for source in all_sources()))
+    installed = [source.engine_id for source in all_sources()]
+    known = ", ".join(dict.fromkeys([*installed, *(engine.id for engine in _catalog.engines())]))
     raise UnavailableError(f"unknown environment {shown(name)}; choose from {known}")
 
 
@@ -169,6 +178,33 @@ def use_loader(loader: Loader) -> None:
     """Load plug-ins in this way from now on."""
     global _loader
     _loader = loader
+
+
+def use_catalog(catalog: Catalog) -> None:
+    """Find stored engines here from now on."""
+    global _catalog
+    _catalog = catalog
+
+
+@contextmanager
+def carrying(engines: Mapping[str, Engine]) -> Iterator[None]:
+    """Find these stored engines, by id, within the block and this thread. They are a bundle's own."""
+    token = _carried.set(engines)
+    try:
+        yield
+    finally:
+        _carried.reset(token)
+
+
+def _stored(name: str) -> Engine | None:
+    engine_id = engine_id_of(name)
+    if "/" in name or _is_installed(engine_id) or not plugins.is_name(engine_id.rpartition("-v")[0]):
+        return None
+    return (_carried.get() or {}).get(engine_id) or _catalog.find(engine_id)
+
+
+def _is_installed(engine_id: str) -> bool:
+    return engine_id in _BUILT_IN or any(source.engine_id == engine_id for source in all_sources())
 
 
 def _built_in_source(engine_id: str) -> Source:

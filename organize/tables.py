@@ -17,6 +17,7 @@ from rounds.log import spelled_out
 from rounds.models import (
     Admission,
     Announcement,
+    Benchmark,
     Disqualification,
     Entrant,
     LogEntry,
@@ -69,7 +70,7 @@ def _exported(column: str, value: Any) -> Any:
     if column == "url":
         # Teams put keys in paths and queries, so only the server is named.
         return str(URL(value).origin()) if value else ""
-    return json.loads(value) if column == "actions" else value
+    return json.loads(value) if column in ("actions", "settings") else value
 
 
 def _rounds() -> Iterator[Json]:
@@ -98,6 +99,7 @@ def tables() -> list[Table]:
         _table("team_changes", TeamChange.objects.all(), "user__email former_team__slug at"),
         Table("rounds", _ROUND_COLUMNS, _rounds),
         _table("packs", PackPart.objects.all(), "pack task size digest loaded_at"),
+        _table("benchmarks", Benchmark.objects.all(), "name version kind settings loaded_at"),
         _table("announcements", Announcement.objects.all(), "round__slug created_at text"),
         _table("admissions", Admission.objects.all(), "round__slug team__slug"),
         _table("rosters", RosterEntry.objects.all(), "round__slug user__email user__name user__roster_id"),

@@ -1,6 +1,15 @@
 from django.urls import path
 
-from organize import copies, course_views, people_views, personal_data, round_views, site_views, task_advice
+from organize import (
+    benchmarks,
+    copies,
+    course_views,
+    people_views,
+    personal_data,
+    round_views,
+    site_views,
+    task_advice,
+)
 
 urlpatterns = [
     path("organize", round_views.overview, name="organize"),
@@ -27,6 +36,7 @@ urlpatterns = [
     path("organize/teams/<slug:team>", people_views.team, name="organize-team"),
     path("accounts/data/", personal_data.page, name="personal-data"),
     path("accounts/data/download", personal_data.download_own, name="personal-data-download"),
+    path("organize/benchmarks", benchmarks.benchmarks, name="organize-benchmarks"),
     path("organize/packs", site_views.packs, name="organize-packs"),
     path("organize/teams", site_views.teams, name="organize-teams"),
     path("organize/submissions", site_views.submissions, name="organize-submissions"),

@@ -2,6 +2,7 @@ from django.apps import AppConfig
 from django.db.models.signals import post_migrate
 
 from accounts.signals import organizer_acted
+from geoshield.registry import use_catalog
 
 
 class RoundsConfig(AppConfig):
@@ -9,7 +10,9 @@ class RoundsConfig(AppConfig):
 
     def ready(self) -> None:
         from rounds.append_only import guard_log
+        from rounds.catalog import CATALOG
         from rounds.log import record_signal
 
         post_migrate.connect(guard_log, sender=self)
         organizer_acted.connect(record_signal)
+        use_catalog(CATALOG)

@@ -9,6 +9,8 @@ from urllib.parse import urlsplit
 import pytest
 from hypothesis import settings
 
+from geoshield.registry import use_catalog
+from geoshield.stored import Catalog
 from tests.harness.migrated import fill_postgres, fill_sqlite
 from tests.harness.servers import connect
 from tests.harness.site import Site
@@ -22,6 +24,24 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 # By default, garbage is looked for after every 700 new objects, and one page or import makes thousands.
 gc.set_threshold(20_000)
+
+
+def pytest_sessionstart():
+    use_catalog(Catalog())
+
+
+@pytest.fixture(autouse=True)
+def _stored_engines(request):
+    """Let the registry read the database only in tests that have one, and remember no other test's rows."""
+    if request.node.get_closest_marker("django_db") or {"db", "transactional_db"} & {*request.fixturenames}:
+        from rounds.catalog import CATALOG
+
+        # Else the number of queries that a page makes would depend on the clock.
+        CATALOG.fresh_seconds = 3600
+        CATALOG.forget()
+        use_catalog(CATALOG)
+    yield
+    use_catalog(Catalog())
 
 
 def pytest_collection_finish():

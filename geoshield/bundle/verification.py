@@ -4,17 +4,20 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import IO, Any
 
 from geoshield.bundle import records, rules
 from geoshield.bundle.lines import Reader
 from geoshield.bundle.replaying import Replay, mismatches, score_difference
+from geoshield.engine import Engine
 from geoshield.errors import RequestError
 from geoshield.formats import format_of
 from geoshield.formats.base import FatalError, Format
 from geoshield.parallel import OrderedPool
 from geoshield.parsing import shown
+from geoshield.registry import carrying
+from geoshield.stored import engines_in
 from geoshield.wire import Json
 
 MAX_DIFFERENCES = 20
@@ -54,13 +57,20 @@ def verify(file: IO[bytes], jobs: int = 1, advance: Callable[[], None] = lambda:
         raise RequestError(f"this is not a GeoShield bundle in UTF-8, or its start is damaged ({early[0]})")
     format_of(first)
     report.differences = early[:MAX_DIFFERENCES]
+    engines = engines_in(first.get("terms"))
     try:
-        with OrderedPool(score_difference, jobs) as replays:
+        with carrying(engines), OrderedPool(partial(_replay_with, engines), jobs) as replays:
             _Check(_Findings(report, reader, replays, advance), line, first).run()
     except _StopError:
         report.stopped_early = True
     report.digest = reader.digest()
     return report
+
+
+def _replay_with(engines: dict[str, Engine], *episode: Any) -> str | None:
+    """Replay an episode in any process, which knows the bundle's own engines only from here."""
+    with carrying(engines):
+        return score_difference(*episode)
 
 
 class _StopError(Exception):

@@ -1,3 +1,4 @@
+from rounds.models.benchmarks import Benchmark
 from rounds.models.entry import (
     Admission,
     Disqualification,
@@ -13,6 +14,7 @@ from rounds.models.round import Announcement, Round, RoundQuerySet, new_key
 __all__ = [
     "Admission",
     "Announcement",
+    "Benchmark",
     "Disqualification",
     "Entrant",
     "LogEntry",

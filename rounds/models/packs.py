@@ -13,6 +13,8 @@ class PackPart(models.Model):
     """A private pack's cases of one task. A pack is the parts that share its name."""
 
     pack = models.SlugField()
+    # Set for a question set's own cases, which every round on its tasks plays.
+    benchmark = models.ForeignKey("rounds.Benchmark", models.PROTECT, null=True, blank=True, related_name="+")
     task = models.CharField(max_length=40)
     size = models.PositiveIntegerField()
     digest = models.CharField(max_length=64)
