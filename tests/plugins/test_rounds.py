@@ -126,7 +126,7 @@ def test_a_worker_without_the_plugin_leaves_its_work_to_another(packages, team):
 
 
 @pytest.mark.django_db(transaction=True)
-@pytest.mark.parametrize("mood", ["raise", "crash"])
+@pytest.mark.parametrize("mood", ["raise", "crash", "deep", "large"])
 def test_an_engines_failure_in_a_ranked_run_is_refunded(packages, team, serve, work, mood):
     async def act(message, request):
         return web.json_response({"even": True, "mood": mood if message["step"] else None})
