@@ -28,7 +28,7 @@ from typing import IO, Any, NamedTuple, cast
 
 from pathspec import GitIgnoreSpec
 
-from geoshield.agents.loading import BUILT_IN
+from geoshield.agents.loading import AGENT_NAMES
 from geoshield.agents.program import command_of
 from geoshield.errors import RequestError, TooLargeError
 from geoshield.requirements import read_requirements
@@ -253,7 +253,7 @@ def _files_named_by(spec: str) -> tuple[list[str], str]:
         scripts = [path for path in paths if path.endswith(_SCRIPT_SUFFIXES) and " " not in path]
         return paths, paths[0] if command[0].startswith("./") else next(iter(scripts), "")
     place, _, function = spec.rpartition(":")
-    if spec in (*BUILT_IN, "llm"):
+    if spec in (*AGENT_NAMES, "llm"):
         return [], ""
     if not (place and function):
         raise RequestError(f"unknown agent {spec!r}; give module:callable, like mine:act, or exec:COMMAND")

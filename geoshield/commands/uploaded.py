@@ -69,6 +69,8 @@ def follow(portal: PlatformClient, check: Json | None, submission: Json, wait: b
     if not wait:
         return submission, False
     broken = check is not None and not is_check and _follow_check(portal, check)
+    if broken:
+        say(f"Submission {submission['id']} has the same code. Mend the agent, and upload it again.")
     return (submission if waits_for_close else follow_with_bar(portal, submission["id"])), broken
 
 

@@ -195,8 +195,8 @@ class SubmissionSerializer(serializers.Serializer[Any]):
     error = serializers.CharField(allow_null=True)
     failures = FailureGroupSerializer(many=True, allow_null=True)
     latency_ms = LatencySerializer(allow_null=True)
-    log = serializers.CharField(
-        allow_null=True, help_text="What an upload wrote: in a check, or once its round is published."
+    log = serializers.SerializerMethodField(
+        help_text="What an upload wrote: in a check, or once its round is published. Null in a list."
     )
     tokens_used = serializers.IntegerField(allow_null=True, help_text="Of the round's model, if it has one.")
     rerun_of = serializers.IntegerField(source="submission.rerun_of_id", allow_null=True)
@@ -210,6 +210,9 @@ class SubmissionSerializer(serializers.Serializer[Any]):
     started_at = serializers.DateTimeField(source="submission.started_at", allow_null=True)
     finished_at = serializers.DateTimeField(source="submission.finished_at", allow_null=True)
     page_url = SiteUrlField(source="submission.get_absolute_url")
+
+    def get_log(self, report: Report) -> str | None:
+        return None if isinstance(self.parent, serializers.ListSerializer) else report.log
 
     def to_representation(self, instance: Submission) -> dict[str, Any]:
         return super().to_representation(Report(instance))

@@ -52,7 +52,7 @@ class SubmissionList(TeamView[Submission]):
     @extend_schema(operation_id="list_submissions", responses=SubmissionSerializer(many=True))
     def get(self, request: Request) -> Response:
         """Your team's submissions and checks, newest first."""
-        return self.page_of(_submissions(request), SubmissionSerializer)
+        return self.page_of(_submissions(request).defer("log"), SubmissionSerializer)
 
 
 @extend_schema(tags=["submissions"])

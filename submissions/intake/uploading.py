@@ -116,7 +116,14 @@ def _start_check(user: User, agent: Agent, round: Round | None) -> Submission | 
     tasks = (
         list(dict.fromkeys(task for stage in round.linked_rounds for task in stage.tasks)) if round else []
     )
-    same = {"code_sha256": agent.code_sha256, "spec": agent.spec, "round": None, "trial_of": None}
+    same: dict[str, object] = {
+        "code_sha256": agent.code_sha256,
+        "spec": agent.spec,
+        "round": None,
+        "trial_of": None,
+    }
+    if round:
+        same.update(cpus=round.cpus, memory_mb=round.memory_mb, model=round.model)
     for check in agent.submissions.filter(status__in=Submission.UNFINISHED, **same):
         if check.check_tasks == tasks or not tasks:
             return check

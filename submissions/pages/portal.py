@@ -67,7 +67,7 @@ def with_new_token(request: HttpRequest) -> HttpResponse:
 
 def _portal(request: HttpRequest, new_token: str = "") -> HttpResponse:
     team = team_of(request)
-    submissions = team.submissions.select_related("round", "agent").order_by("-pk")
+    submissions = team.submissions.select_related("round", "agent").defer("log").order_by("-pk")
     page = Paginator(submissions, _PAGE_SIZE).get_page(request.GET.get("page"))
     agents = list(active_agents(team))
     offers = [_offer(team, round, agents) for round in _live_rounds(team) if round.format.is_offered]

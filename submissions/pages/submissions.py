@@ -92,7 +92,10 @@ def _upload_context(submission: Submission) -> dict[str, object]:
     )
     return {
         "upload": storage.stored(submission.team).filter(archive=submission.code_sha256).first(),
-        "companion": others.select_related("round").order_by("pk").last(),
+        "companion": others.exclude(status=Submission.Status.CANCELLED)
+        .select_related("round")
+        .order_by("pk")
+        .last(),
     }
 
 

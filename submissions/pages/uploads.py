@@ -42,9 +42,7 @@ class UploadForm(forms.Form):
         max_length=MAX_NAME_CHARS,
         help_text="An agent of this name gets the new code. Its earlier submissions keep theirs.",
     )
-    round = forms.ModelChoiceField(
-        Round.objects.none(), to_field_name="slug", required=False, empty_label=None
-    )
+    round = forms.ModelChoiceField(None, to_field_name="slug", empty_label=None)
 
     def __init__(self, team: Team, *sent: Any) -> None:
         last = registration.active_agents(team).filter(kind=AgentKind.UPLOAD).first()
@@ -53,7 +51,7 @@ class UploadForm(forms.Form):
         self.rounds = [each for each in live if _takes_uploads(each)]
         field = cast("forms.ModelChoiceField[Round]", self.fields["round"])
         # A round that has closed since the page was drawn is refused by name, and not as an unknown choice.
-        field.queryset = live
+        field.queryset, field.required = live, bool(self.rounds)
         field.widget.choices = [(each.slug, each.title) for each in self.rounds]  # type: ignore[attr-defined]
         if not (self.rounds or self.data.get("round")):
             del self.fields["round"]
