@@ -29,6 +29,8 @@ def check_parts(round: Round, parts: list[PackPart]) -> None:
             )
         if round.published_at is None:
             _check_unshared(round, part)
+        if round.pk is None or round.state == Round.State.UPCOMING:
+            _check_places_can_be_dealt(round, part)
 
 
 def sharing_secret_packs(round: Round) -> list[Round]:
@@ -50,6 +52,17 @@ def _check_unshared(round: Round, part: PackPart) -> None:
             )
         if other.format.sends_cases_once and other.published_at is None:
             raise RequestError(f"the cases of the pack {part.pack} are kept for the final {other.slug}")
+
+
+def _check_places_can_be_dealt(round: Round, part: PackPart) -> None:
+    """Refuse the secret cases of a qualifier with a holdout, since each round would wait for the other."""
+    qualifier, same = round.qualify_from, PackPart.objects.filter(digest=part.digest)
+    is_secret = not same.filter(rounds__published_at__isnull=False).exists()
+    if qualifier and qualifier.hides_episodes and is_secret and same.filter(rounds=qualifier).exists():
+        raise RequestError(
+            f"{qualifier.slug} must be published before any team has a place here, which would reveal the "
+            f"cases of the pack {part.pack}; give this round a pack of its own"
+        )
 
 
 def _parts_of(name: str, tasks: list[str]) -> list[PackPart]:

@@ -83,6 +83,15 @@ def test_a_final_takes_no_cases_of_another_round(load, name):
         load(slug="final", kind="final", packs=[name])
 
 
+def test_a_round_cannot_share_a_pack_with_a_qualifier_that_must_be_published_first(load):
+    make_pack("private")
+    load(slug="plain", packs=["private"], holdout=0)
+    load(slug="held", packs=["private"], holdout=0.5)
+    load(slug="second", packs=["private"], qualify_from="plain")
+    with pytest.raises(RequestError, match="held must be published before any team has a place"):
+        load(slug="stuck", packs=["private"], qualify_from="held")
+
+
 def test_a_finals_cases_are_kept_for_it_until_it_is_published(load, hours):
     make_pack("private")
     load(slug="final", kind="final", packs=["private"])
