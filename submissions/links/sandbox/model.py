@@ -40,7 +40,9 @@ _PARAMETERS = {
     *("logit_bias", "logprobs", "top_logprobs", "tools", "tool_choice", "parallel_tool_calls", "n"),
 }
 _MESSAGE_FIELDS = ("role", "content", "name", "tool_calls", "tool_call_id", "reasoning_content")
-_REPLY_FIELDS = ("id", "object", "created", "model", "choices", "usage")
+_REPLY_FIELDS = ("id", "object", "created", "model", "choices")
+# Not the count of cached tokens, by which a check could read what a ranked run left in the provider's cache.
+_USAGE_FIELDS = ("prompt_tokens", "completion_tokens", "total_tokens")
 
 logger = logging.getLogger(__name__)
 # aiohttp would quote malformed requests, and with them perhaps a case, in the site's log.
@@ -224,6 +226,8 @@ class Relay:
         if answer.status != 200:
             return _error(502, f"the model failed on this request (HTTP {answer.status})"), 0
         reply = {name: answer.body[name] for name in _REPLY_FIELDS if name in answer.body}
+        if isinstance(usage := answer.body.get("usage"), dict):
+            reply["usage"] = {name: usage[name] for name in _USAGE_FIELDS if name in usage}
         response = _as_stream(reply) if asked.get("stream") else web.json_response(reply)
         return response, _tokens(reply, prompt_tokens)
 

@@ -10,7 +10,7 @@ from geoshield.engine import Case
 from geoshield.registry import get_engine
 from submissions.links.sandbox import model
 from submissions.links.sandbox.process import SandboxError
-from tests.harness.model import FakeModel, scripted
+from tests.harness.model import USAGE, FakeModel, completion, scripted
 from tests.submissions.sandbox.running import BARE, bare, call, causes, link_to
 
 KEY = "the-operators-key"
@@ -97,6 +97,14 @@ def test_only_plain_chat_completions_of_that_model_pass(provider):
     assert statuses(outcomes) == [*[400] * len(refused), 404, 200, 200]
     assert len(provider.requests) == 2
     assert address not in json.dumps(provider.requests)
+
+
+def test_a_reply_does_not_say_whether_the_provider_has_seen_the_prompt_before(provider):
+    status, body = completion({"role": "assistant", "content": "!"})
+    cached = {"usage": {**USAGE, "prompt_tokens_details": {"cached_tokens": 64}}, "timings": {"cache_n": 64}}
+    provider.answer = lambda messages: (status, {**body, **cached})
+    (answer,) = call(caller(), {})
+    assert json.loads(answer["body"]) == body
 
 
 def test_a_refusal_is_passed_on_without_the_key(provider):
