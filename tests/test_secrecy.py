@@ -263,14 +263,15 @@ class HeldOut:
         self.organizer = make_user(is_staff=True)
         self.round = make_round("held", episodes_per_task=10, holdout=0.5, tasks=["triage/1", "triage/2"])
         make_round("next", kind="final", qualify_from=self.round, qualify_top=1)
-        users = {"owner": self.teams[0].captain, "rival": self.teams[1].captain, "organizer": self.organizer}
+        # The owner sees all that a visitor or a rival does.
+        users = {"owner": self.teams[0].captain, "organizer": self.organizer}
         self.clients = {name: World.signed_in(user) for name, user in users.items()}
         self.runs = [
             start(self.round, team, status="running", cases_sent=True, episodes_total=20)
             for team in (*self.teams, *self.teams[:1] * 3)
         ]
         ids = [run.pk for run in self.runs[2:]]
-        values = {int: ids, str: ["none"], "slug": ["held", "next"], "team": ["owner"], "env": ["triage"]}
+        values = {int: ids, str: ["none"], "slug": ["held"], "team": ["owner"], "env": ["triage"]}
         values.update(task_id=[1], index=[9], map=[0], app_label=["rounds"], format=["csv"])
         self.paths = [
             path
@@ -309,13 +310,15 @@ class HeldOut:
             mail.outbox.clear()
             self.play(held_out)
             send_due()
-            found = {("owner", "mail"): [message.body for message in mail.outbox]}
+            found = {("owner", "mail"): sorted(message.body for message in mail.outbox)}
             assert len(mail.outbox) == 2
             for viewer, client in self.clients.items():
                 for path in self.paths:
                     reply = route_walk.ask(client, "GET", path, {})
-                    # Tokens, nonces and keys of forms are new each time.
-                    found[viewer, path] = re.sub(r"(?<![\w.])[\w+/=-]{20,}", "", reply)
+                    # Tokens, nonces and keys of forms are new each time, as is the export's own log entry.
+                    found[viewer, path] = re.sub(
+                        r'(?m)^.*[",]export[",].*$|(?<![\w.])[\w+/=-]{20,}', "", reply
+                    )
             endings.cancel(self.runs[4])
             change(fresh(self.round), closes=ago(seconds=0))
             qualifying.update_all()

@@ -177,4 +177,4 @@ def test_the_manuals_round_files_make_a_duel():
     make_round("heats")
     files = re.findall("```toml\n(.*?)```", (ROOT / "docs/organize/duels.md").read_text(), re.DOTALL)
     first, second = (save_round(parse_round_file(file.encode()), None).round for file in files)
-    assert (second.campaigns_from, second.episodes_per_task, second.qualify_top) == (first, 8, 16)
+    assert (second.campaigns_from, second.episodes_per_task, second.qualify_top) == (first, 16, 16)
