@@ -21,6 +21,7 @@ from geoshield.protocol.frames import MAX_SPEC_CHARS
 from rounds.models import Round
 from submissions.agents import registration, storage
 from submissions.intake import accepting
+from submissions.links.socket import connections
 from submissions.models import Agent, AgentKind, Submission, Upload
 from submissions.refusals import NotEligibleError, OverQuotaError, RefusalError
 
@@ -93,6 +94,8 @@ def _agent_for(team: Team, name: str, spec: str) -> tuple[Agent | None, str]:
         name = free_name(default, (agent.name for agent in agents if agent.kind != AgentKind.UPLOAD))
     agent = next((each for each in agents if each.name.casefold() == name.casefold()), None)
     if agent and agent.kind != AgentKind.UPLOAD:
+        if connections.is_connected(agent.pk):
+            raise RefusalError(f"a program is connected as {agent.name!r}; stop it, or choose another name")
         runs = agent.submissions.filter(status__in=Submission.UNFINISHED).exclude(kind=AgentKind.UPLOAD)
         if run := runs.order_by("pk").first():
             raise RefusalError(f"{run} still needs the agent {agent.name!r} as it is; choose another name")

@@ -15,7 +15,7 @@ from submissions.refusals import RefusalError
 from submissions.runs import endings
 from tests.factories import api_client, make_round, make_team, make_user, signed_in
 from tests.geoshield.agents.test_archive import tarred, zipped
-from tests.submissions.rows import close, enter, fresh, publish
+from tests.submissions.rows import close, connect, enter, fresh, publish
 
 CODE = {"mine.py": b"def act(request): ..."}
 
@@ -151,6 +151,14 @@ def test_an_upload_leaves_a_connected_agent_of_its_name_alone(team):
     assert [upload(team).agent.name for _ in range(2)] == ["mine:act (2)"] * 2
     with pytest.raises(RefusalError, match="another name"):
         upload(team, name="mine:act")
+
+
+def test_an_upload_does_not_take_the_agent_of_a_teammates_standing_connection(team):
+    agent, teammate = registration.register_agent(team, "ours", "")[0], make_user(team=team)
+    connect(agent, teammate, "theirs")
+    with pytest.raises(RefusalError, match="a program is connected as 'ours'"):
+        upload(team, name="ours")
+    assert (fresh(agent).kind, fresh(agent).owner) == ("connected", teammate)
 
 
 def test_erasure_and_removal_delete_code_unless_another_team_has_it(team):
