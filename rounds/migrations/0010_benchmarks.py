@@ -6,32 +6,47 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('rounds', '0009_uploads'),
+        ("rounds", "0009_uploads"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Benchmark',
+            name="Benchmark",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(max_length=24)),
-                ('version', models.PositiveSmallIntegerField()),
-                ('engine_id', models.CharField(max_length=40, unique=True)),
-                ('kind', models.CharField(max_length=20)),
-                ('settings', models.TextField()),
-                ('private', models.TextField()),
-                ('digest', models.CharField(help_text='Changes whenever the engine has to be made again.', max_length=64)),
-                ('loaded_at', models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=24)),
+                ("version", models.PositiveSmallIntegerField()),
+                ("engine_id", models.CharField(max_length=40, unique=True)),
+                ("kind", models.CharField(max_length=20)),
+                ("settings", models.TextField()),
+                ("private", models.TextField()),
+                (
+                    "digest",
+                    models.CharField(
+                        help_text="Changes whenever the engine has to be made again.", max_length=64
+                    ),
+                ),
+                ("loaded_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
             options={
-                'ordering': ['name', 'version'],
+                "ordering": ["name", "version"],
             },
         ),
         migrations.AddField(
-            model_name='packpart',
-            name='benchmark',
-            field=models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='rounds.benchmark'),
+            model_name="packpart",
+            name="benchmark",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="rounds.benchmark",
+            ),
         ),
     ]

@@ -20,7 +20,7 @@ from geoshield.errors import RequestError
 from geoshield.parsing import whole_number
 from rounds.access import find_round
 from rounds.models import Announcement, Round
-from submissions.agents.addresses import is_allowed
+from submissions.agents.addresses import is_allowed, networks_for
 from submissions.agents.registration import active_agents
 from submissions.intake import accepting, quota
 from submissions.models import Agent, Submission
@@ -118,7 +118,7 @@ def _first_steps(request: HttpRequest, team: Team, offers: list[Offer], new_toke
     return {
         "checked": finished.filter(round=None, episodes_failed__lt=F("episodes_total")).exists(),
         "scored": finished.exclude(round=None).exists(),
-        "loopback_allowed": is_allowed(IPv4Address("127.0.0.1"), settings.GEOSHIELD_AGENT_NETWORKS),
+        "loopback_allowed": is_allowed(IPv4Address("127.0.0.1"), networks_for(team)),
         "new_token": bool(new_token),
         "commands": {
             "serve": commands.serve(team),

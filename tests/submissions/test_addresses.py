@@ -11,7 +11,7 @@ from organize.team_removal import remove_team
 from submissions.agents import addresses
 from submissions.agents.addresses import is_allowed
 from submissions.agents.registration import register_agent
-from tests.factories import make_team
+from tests.factories import make_team, signed_in
 
 NOT_PUBLIC = """
     0.0.0.0 0.1.2.3 10.0.0.1 100.64.0.1 100.127.255.255 127.0.0.1 127.9.9.9 168.63.129.16 169.254.169.254
@@ -60,3 +60,11 @@ def test_a_team_that_took_the_slug_of_the_operators_gets_no_loopback(settings):
     remove_team(own, None, "a test")
     with pytest.raises(FieldError, match="not a public address"):
         register_agent(make_team("Owls"), "local", "http://127.0.0.1:8000")
+
+
+@pytest.mark.django_db
+def test_the_portal_offers_loopback_to_the_teams_that_may_use_it(settings):
+    settings.GEOSHIELD_AGENT_NETWORKS, settings.GEOSHIELD_LOCAL_AGENTS = [], True
+    teams = add_team("Owls", "own@example.org")[0], make_team()
+    offered = ["http://127.0.0.1:8000" in signed_in(team.members.get()).get("/portal").text for team in teams]
+    assert offered == [True, False]
