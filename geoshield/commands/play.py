@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.option("--agent", "spec", default="rules", help="A built-in agent, llm or module:callable.")
+@click.option(
+    "--agent", "spec", default="rules", help="A built-in agent, llm, module:callable or exec:COMMAND."
+)
 @click.option("--env", help=f"The environment.  [default: {DEFAULT_ENV}, or the one at --url]")
 @click.option("--task", help=f"Like 2 or {DEFAULT_ENV}/2.  [default: each in turn]")
 @click.option("--seed", type=int, default=0)

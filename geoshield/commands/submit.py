@@ -23,7 +23,10 @@ _Start = Callable[[int], Json]
 @click.command()
 @click.argument("url", required=False)
 @click.option(
-    "--agent", "spec", metavar="NAME|module:callable", help="Play this agent here, in place of a URL."
+    "--agent",
+    "spec",
+    metavar="NAME|module:callable|exec:COMMAND",
+    help="Play this agent here, in place of a URL.",
 )
 @click.option(
     "--upload",

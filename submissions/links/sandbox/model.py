@@ -11,6 +11,7 @@ import socket
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import aiohttp
@@ -30,6 +31,7 @@ _PROBE_SECONDS = 20
 _PAUSE_SECONDS = 1
 _REQUESTS_AT_ONCE = 4
 _BYTES_PER_TOKEN = 4
+_OVERHEAD_BYTES = 1024
 _LONGEST_REPLY_TOKENS = 32768
 _BAD_REQUEST = (400, 413, 422)
 _TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")
@@ -159,8 +161,25 @@ class Model:
         return _Answer(status, body, retry_after_seconds(response.headers.get("Retry-After", "")))
 
 
+class _Connection(web.RequestHandler):
+    """Reports each byte as it arrives, since requests that wait their turn take the worker's memory."""
+
+    def __init__(self, server: web.Server, count: Callable[[int], None]) -> None:
+        loop = asyncio.get_running_loop()
+        super().__init__(server, loop=loop, access_log=None, logger=_silent, auto_decompress=False)
+        self._count = count
+        count(_OVERHEAD_BYTES)
+
+    def data_received(self, data: bytes) -> None:
+        self._count(len(data))
+        super().data_received(data)
+
+
 class Relay:
-    """Serves one sandbox's requests to the model."""
+    """Serves one sandbox's requests to the model.
+
+    Requests cost the worker time and memory, so whatever tokens do not pay for counts as the run's output.
+    """
 
     def __init__(self, model: Model, log: Log, interrupt: Callable[[Exception], None]) -> None:
         self.refused_for_budget = False
@@ -171,14 +190,11 @@ class Relay:
         self._model, self._log, self._interrupt = model, log, interrupt
         self._turns = asyncio.Semaphore(_REQUESTS_AT_ONCE)
         self._handlers: set[asyncio.Task[Any] | None] = set()
-        self._http = web.Server(self._handle, access_log=None, logger=_silent, auto_decompress=False)
+        self._http = web.Server(self._handle)
         self._server: asyncio.Server | None = None
 
     async def serve(self, listener: socket.socket) -> None:
-        def connected() -> web.RequestHandler:
-            self._count_as_output(1024)
-            return self._http()
-
+        connected = partial(_Connection, self._http, self._count_as_output)
         self._server = await asyncio.get_running_loop().create_server(connected, sock=listener.dup())
 
     async def close(self) -> None:
@@ -191,14 +207,15 @@ class Relay:
 
     async def _handle(self, request: web.BaseRequest) -> web.Response:
         self._handlers.add(asyncio.current_task())
-        size = min(request.content_length or wire.MAX_BODY_BYTES, wire.MAX_BODY_BYTES)
+        self._count_as_output(_OVERHEAD_BYTES)
         try:
             async with self._turns:
                 response, tokens = await self._respond(request)
         finally:
             self._handlers.discard(asyncio.current_task())
-        # Requests cost the worker time, so whatever the budget does not pay for counts as output.
-        self._count_as_output(max(0, size - 4 * _BYTES_PER_TOKEN * tokens) if tokens else size + 1024)
+        if not self._log.breach():
+            size = request.content.total_bytes + 3 * _OVERHEAD_BYTES
+            self._log.allowance += min(size, 4 * _BYTES_PER_TOKEN * tokens)
         return response
 
     async def _respond(self, request: web.BaseRequest) -> tuple[web.Response, int]:

@@ -107,6 +107,11 @@ def test_a_reply_does_not_say_whether_the_provider_has_seen_the_prompt_before(pr
     assert json.loads(answer["body"]) == body
 
 
+def test_requests_that_tokens_do_not_pay_for_count_as_output(provider):
+    outcomes = statuses(call(caller(), *[{"padding": "x" * 1_000_000}] * 10))
+    assert outcomes == [400] * 8 + ["output_limit"] * 2
+
+
 def test_a_refusal_is_passed_on_without_the_key(provider):
     provider.answer = lambda messages: (400, {"error": {"message": f"too long for {KEY}"}})
     (answer,) = call(caller(), {})
