@@ -66,8 +66,7 @@ class Episodes:
 
     def trajectory(self, episode_id: str) -> Json:
         row, actions = self._history(episode_id)
-        replay = calls.run(runner.trajectory, self.engine, row.case, actions)
-        return {"session_id": episode_id, "seed": row.case.seed, **replay}
+        return {"session_id": episode_id, "seed": row.case.seed, **row.trajectory(actions)}
 
     def suggest(self, episode_id: str, agent: object) -> Any:
         """Return the action that a built-in agent would take next."""

@@ -12,9 +12,8 @@ from cachetools import LRUCache
 
 from environment import store
 from environment.store import Row
-from geoshield import runner, wire
+from geoshield import wire
 from geoshield.engine import Result
-from geoshield.isolation import calls
 
 _FIELDS = ("observation", "reward", "done", "info")
 _CACHE_CHARS = 32 * 2**20
@@ -40,9 +39,7 @@ def first_results(
             missing.append(episode_id)
     for row, actions in store.histories(missing):
         steps = wanted[row.id]
-        replay = calls.run(
-            runner.trajectory, row.engine, row.case, store.parse_actions(actions[: max(steps) + 1])
-        )
+        replay = row.trajectory(store.parse_actions(actions[: max(steps) + 1]))
         texts = [wire.dumps({name: step[name] for name in _FIELDS}) for step in replay["steps"]]
         remember(row.id, row.revision, 0, texts)
         found.update(((row.id, step), texts[step]) for step in steps if step < len(texts))

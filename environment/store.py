@@ -17,10 +17,12 @@ from environment.budget import BUDGET
 from environment.live import LiveEpisode
 from environment.statements import execute
 from environment.turns import pause
-from geoshield import wire
+from geoshield import runner, wire
 from geoshield.engine import Case, Engine
+from geoshield.errors import EngineError
 from geoshield.isolation import calls
 from geoshield.registry import get_engine
+from geoshield.wire import Json
 
 _INSERT = """
 WITH started (id, revision, snapshot, actions, replies, touched, finished, size,
@@ -95,6 +97,14 @@ class Row(NamedTuple):
     @property
     def done(self) -> bool:
         return pydantic_core.from_json(self.snapshot)["score"] is not None
+
+    def trajectory(self, actions: Sequence[Any]) -> Json:
+        """Replay these first actions. Raises `EngineError` rather than show rewards that it never got."""
+        replay: Json = calls.run(runner.trajectory, self.engine, self.case, actions)
+        rewards = pydantic_core.from_json(self.snapshot)["rewards"][: len(actions)]
+        if not self.engine.replayable and [step["reward"] for step in replay["steps"]] != rewards:
+            raise EngineError(f"the environment {self.env} does not play the same episode twice")
+        return replay
 
     def resume(self) -> LiveEpisode:
         pause()

@@ -23,7 +23,7 @@ def step_and_trim(engine: Engine, episode: Episode, action: Any) -> tuple[Result
     """Take the step. Return its result, and the JSON to store for the action."""
     text = wire.dumps(action)
     forms = _shorter_forms(engine, action, len(text) - _WORTH_CHARS) if len(text) > _WORTH_CHARS else []
-    if not forms:
+    if not forms or not engine.replayable:
         return calls.step(engine, episode, action), text
     before = wire.dumps(episode.snapshot())
     result = calls.step(engine, episode, action)

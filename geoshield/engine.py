@@ -1,7 +1,8 @@
 """The contract between an environment and everything that uses one.
 
 An episode is its engine's version, its case and its actions: the same three give the same observations,
-rewards and score in any process. Storage, replay and verification all rest on that.
+rewards and score in any process. Storage, replay and verification all rest on that. An engine that
+cannot promise it says so with `replayable = False`.
 
 An author writes the abstract methods. Every other method has a default.
 """
@@ -63,6 +64,17 @@ class Task:
     """What `reference` gains by remembering a case, as the audit measures it. None if nobody has measured."""
     unpaired_deviation: float | None = None
     """Like `paired_deviation`, but with each of the two agents on a case of its own."""
+    returns: Sequence[float] | None = None
+    """The sums of rewards that score 0 and 1, if the score is `scaled_return` of an episode's rewards.
+
+    With them, `geoshield verify` can add up an episode that it cannot replay.
+    """
+
+
+def scaled_return(rewards: Sequence[float], returns: Sequence[float]) -> float:
+    """Return where the sum of the rewards lies between the two `returns`, from 0 to 1."""
+    low, high = returns
+    return min(max((sum(rewards) - low) / (high - low), 0.0), 1.0)
 
 
 @dataclass(frozen=True)
@@ -140,6 +152,12 @@ class Episode(ABC):
         """Say what decided a finished episode, for the dashboard, where its released feedback does not."""
         return ""
 
+    def close(self) -> None:  # noqa: B027
+        """Release what the episode holds, such as a connection. `observe` and `save` must still work.
+
+        It is called after the last step, and when a run gives the episode up, so perhaps more than once.
+        """
+
     @property
     def done(self) -> bool:
         return self.score is not None
@@ -161,7 +179,10 @@ class Episode(ABC):
         self.rewards.append(reward)
         if self.score is not None:
             info.update(score=self.score, episode_reward=self.score, total_score=self.score)
-        return Result(self.observe(), reward, self.done, info)
+        result = Result(self.observe(), reward, self.done, info)
+        if self.done:
+            self.close()
+        return result
 
     def state(self, episode_id: str) -> Json:
         return {
@@ -200,6 +221,12 @@ class Engine(ABC):
     description: str
     tasks: Sequence[Task]
     sources: Sequence[str] = ("procedural",)
+    replayable: bool = True
+    """False if the same case and actions may give other results, as under a model judge.
+
+    A round then records every observation and reward, and `geoshield verify` only adds them up. Write
+    `Episode.save` and `load` too, or a practice episode is judged anew whenever it is loaded.
+    """
     flat_reset: bool = False
     """Whether a reset's reply also has the observation's fields at its top level."""
     repeated_fields: Sequence[str] | None = None
@@ -282,6 +309,8 @@ class Engine(ABC):
         episode.rewards = list(snapshot["rewards"])
         episode.score = snapshot["score"]
         episode.load(snapshot["saved"])
+        # Loading may have replayed the actions, but the rewards that count are those first given.
+        episode.rewards, episode.score = list(snapshot["rewards"]), snapshot["score"]
         return episode
 
 

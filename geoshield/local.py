@@ -21,7 +21,9 @@ class LocalEnv:
         self, task_id: int = 1, seed: int | None = None, split: str = "train", source: str = "procedural"
     ) -> Result:
         """Start an episode, on a random seed unless one is given."""
-        self._episode = self._engine.start(choose_case(self._engine, task_id, seed, split, source))
+        case = choose_case(self._engine, task_id, seed, split, source)
+        self.close()
+        self._episode = self._engine.start(case)
         self._episode_id = ""
         return self._episode.opening()
 
@@ -42,6 +44,8 @@ class LocalEnv:
         return describe(self._engine)
 
     def close(self) -> None:
+        if self._episode:
+            self._episode.close()
         self._episode = None
 
     def __enter__(self) -> "LocalEnv":

@@ -4,7 +4,9 @@ import math
 import pkgutil
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 
 from geoshield import wire
 from geoshield.engine import Engine, Episode, Result, Task
@@ -71,6 +73,31 @@ def discover() -> list[Source]:
         if point.dist
     ]
     return sorted(found, key=lambda source: (source.engine_id, source.package))
+
+
+@cache
+def dependencies(package: str) -> dict[str, str]:
+    """Return the installed version of all that a package needs, directly or not, apart from GeoShield."""
+    from importlib.metadata import PackageNotFoundError, distribution
+
+    from packaging.requirements import InvalidRequirement, Requirement
+    from packaging.utils import canonicalize_name
+
+    versions: dict[str, str] = {}
+    own, seen = canonicalize_name(package), set()
+    wanted = [(own, "")]
+    while wanted:
+        name, extra = item = wanted.pop()
+        if item in seen or name == OWN_PACKAGE:
+            continue
+        seen.add(item)
+        with suppress(PackageNotFoundError, InvalidRequirement):
+            installed = distribution(name)
+            versions[name] = installed.version
+            for needed in map(Requirement, installed.requires or ()):
+                if not needed.marker or needed.marker.evaluate({"extra": extra}):
+                    wanted += [(canonicalize_name(needed.name), each) for each in ("", *needed.extras)]
+    return {name: version for name, version in sorted(versions.items()) if name != own}
 
 
 def import_engine(source: Source) -> Engine:
@@ -154,9 +181,19 @@ def _task_problems(task: Task) -> list[str]:
         "`lowest_score` must be a number from 0 to 1": (
             isinstance(task.lowest_score, int | float) and 0 <= task.lowest_score <= 1
         ),
+        "`returns` must be None, or a lower and a higher number": task.returns is None
+        or is_range(task.returns),
         "`details` must be a JSON object": isinstance(task.details, dict) and _is_json(task.details),
     }
     return [rule for rule, holds in rules.items() if not holds]
+
+
+def is_range(ends: object) -> bool:
+    """Whether this is a lower and a higher number, a finite distance apart."""
+    match ends:
+        case [int() | float() as low, int() | float() as high]:
+            return 0 < high - low < math.inf
+    return False
 
 
 def _is_number(value: object, lowest: int) -> bool:

@@ -3,12 +3,14 @@
 import hashlib
 import inspect
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
 from geoshield import wire
 from geoshield.engine import Agent, Case, Engine, Episode
 from geoshield.parsing import label
+from geoshield.recording import Recorder
 from geoshield.registry import short_name
 from geoshield.wire import Json
 
@@ -20,6 +22,8 @@ class Played:
     actions: list[Any]
     rewards: list[float]
     score: float
+    record: str = ""
+    """As `Recorder.text`."""
 
 
 def act_request(
@@ -70,7 +74,8 @@ def ask(agent: Agent, request: Json) -> Any:
 
 def play(engine: Engine, case: Case, agent: Agent) -> Played:
     """Play one whole episode in this process. The agent's exceptions pass through."""
-    return play_on(engine, engine.start(case), [], agent)
+    with closing(engine.start(case)) as episode:
+        return play_on(engine, episode, [], agent)
 
 
 def play_built_in(engine: Engine, case: Case, agent: str) -> Json:
@@ -81,24 +86,30 @@ def play_built_in(engine: Engine, case: Case, agent: str) -> Json:
 def play_on(engine: Engine, episode: Episode, actions: list[Any], agent: Agent) -> Played:
     """Play the rest of an episode that has taken `actions`, and append the agent's to them."""
     case, episode_id = episode.case, local_episode_id(episode.case_id)
-    observation = episode.observe()
+    recorder, result = Recorder(engine), episode.opening()
+    recorder.add(result)
     while episode.score is None:
-        actions.append(ask(agent, act_request(engine, case.task_id, episode_id, observation, actions)))
-        observation = episode.step(actions[-1]).observation
-    return Played(actions, episode.rewards, episode.score)
+        actions.append(ask(agent, act_request(engine, case.task_id, episode_id, result.observation, actions)))
+        recorder.add(result := episode.step(actions[-1]))
+    return Played(actions, episode.rewards, episode.score, recorder.text)
 
 
 def replay(engine: Engine, case: Case, actions: Iterable[Any]) -> Episode:
     """Return the episode after these actions. Raises `RequestError` if any follows its end."""
     episode = engine.start(case)
-    for action in actions:
-        episode.step(action)
+    try:
+        for action in actions:
+            episode.step(action)
+    except BaseException:
+        episode.close()
+        raise
     return episode
 
 
 def next_action(engine: Engine, case: Case, actions: Sequence[Any], agent: str, episode_id: str) -> Any:
     """Return what the engine's own agent of this name would do after these actions."""
-    observation = replay(engine, case, actions).observe()
+    with closing(replay(engine, case, actions)) as episode:
+        observation = episode.observe()
     return engine.agents()[agent](act_request(engine, case.task_id, episode_id, observation, actions))
 
 
@@ -109,21 +120,20 @@ def explanation(engine: Engine, case: Case, actions: Iterable[Any]) -> str:
 
 def trajectory(engine: Engine, case: Case, actions: Iterable[Any]) -> Json:
     """Replay the actions and return the first observation and every step. The seed is left out."""
-    episode = engine.start(case)
-    first = episode.observe()
-    steps = []
-    for number, action in enumerate(actions, start=1):
-        result = episode.step(action)
-        steps.append(
-            {
-                "step": number,
-                "action": action,
-                "observation": result.observation,
-                "reward": result.reward,
-                "done": result.done,
-                "info": result.info,
-            }
-        )
+    with closing(engine.start(case)) as episode:
+        first = episode.observe()
+        results = [(action, episode.step(action)) for action in actions]
+    steps = [
+        {
+            "step": number,
+            "action": action,
+            "observation": result.observation,
+            "reward": result.reward,
+            "done": result.done,
+            "info": result.info,
+        }
+        for number, (action, result) in enumerate(results, start=1)
+    ]
     return {
         "env": short_name(engine),
         "task_id": case.task_id,

@@ -156,7 +156,14 @@ def _play_rest(baseline: Baseline, play_each: _Players, over: Callable[[], bool]
     for (task, index), played in zip(slots, results, strict=True):
         actions = wire.dumps(played.actions)
         group.append(
-            BaselineEpisode(baseline=baseline, task=task, index=index, actions=actions, score=played.score)
+            BaselineEpisode(
+                baseline=baseline,
+                task=task,
+                index=index,
+                actions=actions,
+                record=played.record,
+                score=played.score,
+            )
         )
         if over():
             break

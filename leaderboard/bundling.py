@@ -76,7 +76,7 @@ def records(stages: Sequence[Stage]) -> Iterator[Json]:
     for baseline in baselines:
         yield {"type": "baseline", **baseline}
         played = BaselineEpisode.objects.filter(baseline__round=round, baseline__agent=baseline["agent"])
-        yield from _episodes(played.values("task", "index", "score", "actions"))
+        yield from _episodes(played.values("task", "index", "score", "actions", "record"))
     yield from _runs(round)
     left_out = _UNVERIFIABLE if round.scoring.counts_submissions else (*_UNVERIFIABLE, "submissions")
     for row in rows:
@@ -117,7 +117,7 @@ def _runs(round: Round) -> Iterator[Json]:
             **({"code_sha256": run.code_sha256} if run.code_sha256 else {}),
             **({"agent": run.agent_name, "agent_id": run.agent_id} if round.ranks_agents else {}),
         }
-        played = run.episodes.values("task", "index", "restart", "score", "failure", "actions")
+        played = run.episodes.values("task", "index", "restart", "score", "failure", "actions", "record")
         yield from _episodes(played, scoring.fresh)
 
 
@@ -134,6 +134,7 @@ def _episodes(played: QuerySet[Any, Any], fresh: Collection[str] = ()) -> Iterat
             "score": episode["score"],
             "failure": episode.get("failure") or None,
             "actions": json.loads(episode["actions"]),
+            **({"record": json.loads(episode["record"])} if episode["record"] else {}),
         }
 
 

@@ -120,6 +120,8 @@ class BaselineEpisode(models.Model):
     index = models.PositiveIntegerField()
     # A JSON array as text, as a submission's are.
     actions = models.TextField()
+    # See `geoshield.recording`. Empty if the episode can be replayed.
+    record = models.TextField(blank=True, db_default="")
     score = models.FloatField()
 
     class Meta:

@@ -74,7 +74,7 @@ def consequences(round: Round) -> list[str]:
             if round.hides_episodes
             else []
         ),
-        f"All {episodes:,} episodes are replayed first, and nothing is published unless they verify.",
+        f"All {episodes:,} episodes are checked first, and nothing is published unless they verify.",
         f"It shows {audience} the board, the round's key{packs}, the replays and the bundle.",
         *(str(trouble) for each in round.linked_rounds for trouble in troubles(each)),
     ]

@@ -1,4 +1,4 @@
-"""Trying a plug-in's task before a round takes it, since what cannot be replayed cannot be published."""
+"""Trying a plug-in's task before a round takes it, since a round that fails to verify cannot be published."""
 
 from collections.abc import Iterable
 from contextlib import closing
@@ -21,6 +21,7 @@ def require_replayable(tasks: Iterable[str]) -> None:
 
     One process plays a few episodes, and it and a second one replay them, as `geoshield verify` will. This
     takes seconds, so call it outside a transaction. Golden episodes vouch for the built-in engines.
+    An engine that says it is not replayable has only to play an episode.
     """
     seconds = settings.GEOSHIELD_PLUGIN_SECONDS
     with closing(Process(seconds)) as first, closing(Process(seconds)) as second:
@@ -37,6 +38,8 @@ def _problem(name: str, first: Process, second: Process) -> str | None:
         case = Case(task.task_id, RANKED_SEED + number, "eval")
         try:
             played = calls.play_built_in("random", name, case, first)
+            if not engine.replayable:
+                return None
             here, there = (
                 calls.run(runner.trajectory, engine, case, played.actions, process=process)
                 for process in (first, second)
@@ -46,6 +49,7 @@ def _problem(name: str, first: Process, second: Process) -> str | None:
         if here != there or here["score"] != played.score:
             return (
                 "the same actions on the same case played differently when they were replayed, so its "
-                "results would not verify. Its engine must draw all randomness from `case.stream`"
+                "results would not verify. Its engine must draw all randomness from `case.stream`, or "
+                "set `replayable = False`"
             )
     return None

@@ -1,6 +1,7 @@
 """The dashboard, which plays through the episode API from the browser, and replays of practice episodes."""
 
 from contextlib import suppress
+from functools import partial
 
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
@@ -15,7 +16,6 @@ from geoshield import runner
 from geoshield.errors import EngineError, UnavailableError
 from geoshield.isolation import calls
 from geoshield.registry import get_engine
-from geoshield.wire import Json
 
 
 @require_safe
@@ -51,14 +51,10 @@ def explanation(request: HttpRequest, session_id: str) -> HttpResponse:
 @require_safe
 def replay(request: HttpRequest, session_id: str) -> HttpResponse:
     row, actions = history_for(request.user, session_id)
-
-    def trajectory() -> Json:
-        return dict(calls.run(runner.trajectory, row.engine, row.case, actions))
-
     query = {"env": row.env.removesuffix("-v1"), "task": str(row.task_id)}
     # The dashboard has no token, which a team's episode needs.
     if row.team_id is None:
         query.update(seed=row.seed, episode=row.id)
     back_url = reverse("dashboard", query=query)
     context = {"heading": "Practice episode", "back_url": back_url}
-    return render_replay(request, row.env, trajectory, actions, context)
+    return render_replay(request, row.env, partial(row.trajectory, actions), actions, context)

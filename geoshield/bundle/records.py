@@ -46,10 +46,18 @@ class Strict(BaseModel):
 
 
 class Package(Strict):
-    """The package of a plug-in. Both fields go into a command that users are told to run."""
+    """The package of a plug-in. Both fields are printed as advice."""
 
     name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$")
     version: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9.!+_-]*$")
+
+
+class RecordedTask(Strict):
+    """What is known of a task that cannot be replayed: these fields of its `Task`."""
+
+    max_steps: int = Field(ge=1)
+    lowest_score: _Score
+    returns: list[float] | None
 
 
 class Terms(Strict):
@@ -68,6 +76,18 @@ class Terms(Strict):
     packages: dict[str, Package] = {}
     fresh: list[str] = []
     holdout: float = Field(default=0, ge=0, le=MAX_HOLDOUT)
+    recorded: dict[str, RecordedTask] = {}
+    dependencies: dict[str, dict[str, str]] = {}
+
+    @property
+    def added_up(self) -> list[str]:
+        """The tasks whose episodes are not replayed, so that verifying them needs no engine."""
+        return [task for task in self.tasks if task in self.recorded]
+
+    @property
+    def replayed(self) -> list[str]:
+        added_up = set(self.added_up)
+        return [task for task in self.tasks if task not in added_up]
 
 
 class Header(Strict):
@@ -140,6 +160,13 @@ class Run(Strict):
     """With `agent`, its name, only in a round that ranks agents."""
 
 
+class Result(Strict):
+    observation: Json
+    reward: float | None
+    done: bool
+    info: Json
+
+
 class Episode(Strict):
     type: Literal["episode"]
     task: str
@@ -150,6 +177,8 @@ class Episode(Strict):
     failure: str | None
     """Why the agent's endpoint lost the episode, if it did."""
     actions: list[Any]
+    record: list[Result] | None = None
+    """On a task that cannot be replayed, the result of the reset and of each action."""
 
 
 class Row(_Figures):

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import closing
 from typing import Any
 
 from geoshield import runner, wire
-from geoshield.bundle.records import Baseline, Episode, Run
-from geoshield.engine import Case
+from geoshield.bundle.records import Baseline, Episode, RecordedTask, Run
+from geoshield.engine import Case, scaled_return
 from geoshield.errors import RequestError
 from geoshield.parsing import shown
 from geoshield.registry import get_task
@@ -73,30 +74,61 @@ class Replay:
         return self._scores
 
 
-def score_difference(subject: str, episode: Episode, case: Case) -> str | None:
-    """Replay an episode, and return a sentence about `subject` if it differs from its record."""
+def score_difference(subject: str, episode: Episode, case: Case, recorded: RecordedTask | None) -> str | None:
+    """Replay an episode, or add up that of a `recorded` task. Return a sentence if its score differs."""
     try:
-        earned = _earned(episode, case)
+        earned = _added_up(episode, recorded) if recorded else _earned(episode, case)
     except RequestError as error:
         return f"{subject}: {error}"
     if same(episode.score, earned):
         return None
-    source = "an episode that the endpoint lost scores" if episode.failure else "its actions earn"
+    source = "its rewards add up to" if recorded else "its actions earn"
+    if episode.failure:
+        source = "an episode that the endpoint lost scores"
     return f"{subject}: score is {episode.score!r}, but {source} {earned!r}"
 
 
+def _added_up(episode: Episode, task: RecordedTask) -> float:
+    """Return the score that the record gives, once it is seen to be that of one whole episode."""
+    if episode.record is None or len(episode.record) != len(episode.actions) + 1:
+        raise RequestError("its record must have a result for the reset and one for each action")
+    steps = episode.record[1:]
+    rewards = [step.reward for step in steps if step.reward is not None]
+    if len(rewards) < len(steps):
+        raise RequestError("a step of its record has no reward")
+    if len(steps) > task.max_steps or any(result.done for result in episode.record[:-1]):
+        raise RequestError("its actions go on after the episode has ended")
+    _check_ending(episode, finished=bool(steps) and steps[-1].done)
+    if episode.failure:
+        return task.lowest_score
+    if task.returns:
+        return scaled_return(rewards, task.returns)
+    # A result for which the record had no room has no `info`.
+    score = steps[-1].info.get("score", episode.score)
+    if not isinstance(score, int | float) or not 0 <= score <= 1:
+        raise RequestError("the last step of its record has no score from 0 to 1")
+    return float(score)
+
+
+def _check_ending(episode: Episode, finished: bool) -> None:
+    if episode.failure and finished:
+        raise RequestError("it is marked as lost by the endpoint, but its actions finish it")
+    if not episode.failure and not finished:
+        raise RequestError("its actions stop before the episode has ended")
+
+
 def _earned(episode: Episode, case: Case) -> float:
+    if episode.record is not None:
+        raise RequestError("it has a record, but the round's terms say that its task is replayed")
     engine, task = get_task(episode.task)
     for action in episode.actions:
         wire.check_action_size(action)
     try:
-        score = runner.replay(engine, case, episode.actions).score
+        with closing(runner.replay(engine, case, episode.actions)) as replayed:
+            score = replayed.score
     except RequestError:
         raise RequestError("its actions go on after the episode has ended") from None
     except Exception as error:
         raise RequestError(f"{engine.id} raised {type(error).__name__}: {error}") from error
-    if episode.failure and score is not None:
-        raise RequestError("it is marked as lost by the endpoint, but its actions finish it")
-    if not episode.failure and score is None:
-        raise RequestError("its actions stop before the episode has ended")
+    _check_ending(episode, finished=score is not None)
     return task.lowest_score if score is None else score

@@ -34,7 +34,7 @@ class Report:
     rows: list[Json] = field(default_factory=list)
     """The board as rebuilt."""
     counts: Counter[str] = field(default_factory=Counter)
-    """Lines by type, with `lost` and `restarted` episodes, `superseded` runs and what the format counts."""
+    """Lines by type; `lost`, `restarted` and `added up` episodes; `superseded` runs; the format's counts."""
     differences: list[str] = field(default_factory=list)
     stopped_early: bool = False
 
@@ -181,10 +181,13 @@ class _Check:
         findings.advance()
         findings.report.counts["lost"] += bool(episode.failure)
         findings.report.counts["restarted"] += bool(episode.restart)
+        recorded = self.format.header.terms.recorded.get(episode.task)
+        findings.report.counts["added up"] += bool(recorded)
         subject = f"{self.replay}, episode {episode.index} of {shown(episode.task)}"
         with findings.at(line, subject):
+            case = self.replay.add(episode)
             # Its score may be checked later, in another process.
-            findings.note(findings.replays.put(f"line {line}: {subject}", episode, self.replay.add(episode)))
+            findings.note(findings.replays.put(f"line {line}: {subject}", episode, case, recorded))
 
     def close_run(self) -> None:
         """Check the run whose episodes have just ended, if there is one."""

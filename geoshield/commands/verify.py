@@ -78,10 +78,20 @@ def _print_board(report: Report) -> None:
 def _print_verdict(report: Report) -> None:
     counts, rank_by = report.counts, report.header.terms.rank_by if report.header else "team"
     runs = f"{_count(counts['run'], 'submission')} and {_count(counts['baseline'], 'baseline')}"
+    replayed, added_up = counts["episode"] - counts["added up"], counts["added up"]
+    checked = [f"replayed {_count(replayed, 'episode')}"] if replayed or not added_up else []
+    if added_up:
+        checked.append(f"added up {_count(added_up, 'episode')}")
     click.echo(
-        f"Verified: replayed {_count(counts['episode'], 'episode')} of {runs}, "
+        f"Verified: {' and '.join(checked)} of {runs}, "
         f"and rebuilt the board of {_count(counts['row'], rank_by)}."
     )
+    if report.header and (terms := report.header.terms).added_up:
+        click.echo(f"Replayed: {_printable(', '.join(terms.replayed)) or 'no task'}.")
+        click.echo(
+            f"Only added up: {_printable(', '.join(terms.added_up))}. "
+            "That these episodes earned their scores rests on the organizers' word."
+        )
     unprovable = [
         f"{_count(counts[name], noun)} {what}"
         for name, noun, what in [

@@ -67,7 +67,7 @@ class BestRun(Format):
             raise RequestError(f"the pack of {shown(task)} above is not the one that the round committed to")
         if len(cases) < terms.episodes_per_task:
             raise RequestError(f"the pack of {shown(task)} above has too few cases for the round")
-        return [get_task(task)[0].check_case(case) for case in cases]
+        return cases if task in terms.added_up else [get_task(task)[0].check_case(case) for case in cases]
 
     def plan_of(self, player: Player) -> RunPlan:
         if isinstance(player, records.Baseline) or not self._scoring.fresh:

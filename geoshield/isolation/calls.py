@@ -57,6 +57,12 @@ async def step_episode(engine: Engine, episode: Episode, action: Any) -> Result:
     return await _in_thread(engine, step, engine, episode, action)
 
 
+def close_episode(engine: Engine, episode: Episode) -> None:
+    """Give up an episode that may not have finished, without waiting for the engine."""
+    if not episode.done and not registry.is_built_in(engine):
+        _threads(engine.id).submit(episode.close)
+
+
 def start(engine: Engine, case: Case) -> Episode:
     if is_quick(engine, case.task_id):
         return engine.start(case)
@@ -119,7 +125,11 @@ def _start_slow(engine: Engine, case: Case, built_in_pool: Pool | None) -> Episo
         return ChildEpisode(registry.find_source(engine.id), built_in_pool, case, None)
     with waiting():
         episode = engine.start(case)
-        _checked(engine, episode, episode.opening())
+        try:
+            _checked(engine, episode, episode.opening())
+        except EngineError:
+            episode.close()
+            raise
     return episode
 
 

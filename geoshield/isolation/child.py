@@ -28,7 +28,19 @@ from geoshield.wire import Json
 
 IMPORT_SECONDS = 60
 
-_episodes: LRUCache[str, "_CheckedEpisode"] = LRUCache(1024)
+
+class _KeptEpisodes(LRUCache[str, "_CheckedEpisode"]):
+    """Closes each episode that it drops for lack of room."""
+
+    def popitem(self) -> tuple[str, "_CheckedEpisode"]:
+        key, episode = super().popitem()
+        # The episode that needs the room must not fail for another's fault.
+        with suppress(Exception):
+            episode.close()
+        return key, episode
+
+
+_episodes = _KeptEpisodes(1024)
 
 
 class _BrokenContractError(Exception):
@@ -82,6 +94,7 @@ def describe(engine: Engine) -> Json:
         **{name: getattr(engine, name) for name in ("name", "version", "title", "description")},
         "tasks": [asdict(task) for task in engine.tasks],
         "sources": list(engine.sources),
+        "replayable": bool(engine.replayable),
         "flat_reset": bool(engine.flat_reset),
         "repeated_fields": engine.repeated_fields,
         "dashboard_view": engine.dashboard_view and str(engine.dashboard_view),
@@ -111,12 +124,18 @@ def step_episode(engine: _CheckedEngine, case: Case, key: str, snapshot: Json, a
     return _keep(key, episode, episode.step(action))
 
 
+def close_episode(engine: Engine, key: str) -> None:
+    if episode := _episodes.pop(key, None):
+        episode.close()
+
+
 def _take(engine: _CheckedEngine, case: Case, key: str, snapshot: Json) -> _CheckedEpisode:
     """Remove the episode from those kept, so that a step that fails halfway leaves nothing behind."""
-    episode = _episodes.pop(key, None)
-    if episode is None or episode.steps != len(snapshot["rewards"]):
-        return engine.resume(case, snapshot)
-    return episode
+    if episode := _episodes.pop(key, None):
+        if episode.steps == len(snapshot["rewards"]):
+            return episode
+        episode.close()
+    return engine.resume(case, snapshot)
 
 
 def _keep(key: str, episode: _CheckedEpisode, result: Result) -> Json:

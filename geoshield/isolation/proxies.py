@@ -34,7 +34,7 @@ class IsolatedEngine(Engine):
         self.title, self.description = described["title"], described["description"]
         self.tasks = tuple(Task(**task) for task in described["tasks"])
         self.sources, self.flat_reset = described["sources"], described["flat_reset"]
-        self.repeated_fields = described["repeated_fields"]
+        self.repeated_fields, self.replayable = described["repeated_fields"], described["replayable"]
         self.dashboard_view = Path(view) if (view := described["dashboard_view"]) else None
 
     def start(self, case: Case) -> Episode:
@@ -113,6 +113,11 @@ class ChildEpisode(Episode):
 
     def advance(self, action: Any) -> Outcome:
         raise NotImplementedError("the episode in the child process advances; call `step`")
+
+    def close(self) -> None:
+        if self._process and not self.done:
+            with self._pool.borrow(self._process) as process:
+                process.call(self._source, child.close_episode, None, self._key)
 
     def state(self, episode_id: str) -> Json:
         return {**self.fetch()["state"], "episode_id": episode_id, "rewards": list(self.rewards)}

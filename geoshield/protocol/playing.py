@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from geoshield import wire
-from geoshield.engine import Case
-from geoshield.isolation.calls import start_episode, step_episode
+from geoshield.engine import Case, Engine, Episode, Task
+from geoshield.isolation.calls import close_episode, start_episode, step_episode
 from geoshield.protocol.causes import Cause, EndpointError, storable
 from geoshield.protocol.link import AgentLink
+from geoshield.recording import Recorder
 from geoshield.registry import default_task_names, get_task, task_name
 from geoshield.runner import act_request, repeated_part
 
@@ -41,6 +42,8 @@ class Attempt:
     detail: str = ""
     invalid_action: str = ""
     """What the environment said of the first action that it did not understand."""
+    record: str = ""
+    """As `Recorder.text`."""
 
 
 def check_tasks(names: Sequence[str]) -> list[str]:
@@ -85,7 +88,18 @@ async def play_all(
 async def _play(link: AgentLink, assignment: Assignment) -> Attempt:
     engine, task = get_task(assignment.task)
     episode = await start_episode(engine, assignment.case)
-    observation = episode.observe()
+    try:
+        return await _play_started(link, assignment, engine, task, episode)
+    finally:
+        close_episode(engine, episode)
+
+
+async def _play_started(
+    link: AgentLink, assignment: Assignment, engine: Engine, task: Task, episode: Episode
+) -> Attempt:
+    recorder, result = Recorder(engine), episode.opening()
+    recorder.add(result)
+    observation = result.observation
     # Encoded once, so that long episodes in flight take little memory and no time to send again.
     actions: list[bytes] = []
     repeated: list[bytes] = []
@@ -103,17 +117,30 @@ async def _play(link: AgentLink, assignment: Assignment) -> Attempt:
                 raise
             taken, lowest = _array(actions).decode(), task.lowest_score
             return Attempt(
-                assignment.task, assignment.index, taken, lowest, error.cause, error.detail, invalid
+                assignment.task,
+                assignment.index,
+                taken,
+                lowest,
+                error.cause,
+                error.detail,
+                invalid,
+                recorder.text,
             )
         actions.append(wire.dumps(action).encode())
         part = repeated_part(engine, action)
         repeated.append(actions[-1] if part is action else wire.dumps(part).encode())
         result = await step_episode(engine, episode, action)
+        recorder.add(result)
         observation = result.observation
         if not invalid and (complaint := result.info.get("error")):
             invalid = storable(str(complaint)) or "the action was not understood"
     return Attempt(
-        assignment.task, assignment.index, _array(actions).decode(), episode.score, invalid_action=invalid
+        assignment.task,
+        assignment.index,
+        _array(actions).decode(),
+        episode.score,
+        invalid_action=invalid,
+        record=recorder.text,
     )
 
 

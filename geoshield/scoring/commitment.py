@@ -29,17 +29,26 @@ def round_terms(
     fresh: Sequence[str] = (),
     holdout: float = 0,
     uploads: Mapping[str, object] | None = None,
+    recorded: Mapping[str, object] | None = None,
+    dependencies: Mapping[str, object] | None = None,
 ) -> Json:
     """What a round commits to, in one spelling.
 
     `packs` maps a task to its `pack_digest`, and `packages` a plug-in's engine id to its package's `name`
     and `version`. `fresh` has the tasks on which each run plays cases of its own. `uploads` has those
     of the keys `accepts`, `cpus`, `memory_mb`, `model` and `tokens_per_run` that are not at their defaults.
+    `recorded` maps a task that cannot be replayed to the fields of `records.RecordedTask`, and `dependencies`
+    a plug-in's engine id to the versions of what its package needs.
 
     A key that came after version 1 is left out where it changes nothing, so that a round which uses no later
     feature has the commitment and the bundle that any release would give it.
     """
-    since_version_2 = {"fresh": list(fresh), "holdout": float(holdout), **(uploads or {})}
+    since_version_2 = {
+        "fresh": list(fresh),
+        "holdout": float(holdout),
+        **(uploads or {}),
+        "recorded": recorded,
+    }
     since_version_2 = {name: value for name, value in since_version_2.items() if value}
     return {
         "format_version": 2 if since_version_2 else 1,
@@ -54,6 +63,7 @@ def round_terms(
         "qualify_from": qualify_from,
         "qualify_top": qualify_top,
         **({"packages": dict(packages)} if packages else {}),
+        **({"dependencies": dict(dependencies)} if dependencies else {}),
         **({"rank_by": rank_by} if rank_by != "team" else {}),
         **since_version_2,
     }

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Protocol
 
 from geoshield.engine import Case
-from geoshield.registry import get_task
 from geoshield.wire import Json
 
 
@@ -60,7 +59,7 @@ class Plan:
         """Return the case whose seed follows from the key, the task and this name."""
         # The generator is open, so a seed must be too long to search for.
         seed = int.from_bytes(self._digest(f"seed/{task}/{name}"))
-        return Case(get_task(task)[1].task_id, seed, split="eval", content=content)
+        return Case(int(task.partition("/")[2]), seed, split="eval", content=content)
 
     @cached_property
     def _drawn(self) -> dict[str, list[Json]]:

@@ -36,6 +36,14 @@ _RULES: dict[str, tuple[Check, str | None]] = {
     "An invalid action is a penalised step, and never raises": (episodes.check_invalid_actions, _PLAYING),
 }
 
+_NEED_REPLAY = (
+    episodes.check_determinism,
+    other_process.check_other_process,
+    episodes.check_snapshots,
+    episodes.check_copies,
+    episodes.check_seed_bits,
+)
+
 
 class Verdict(NamedTuple):
     rule: str
@@ -58,6 +66,8 @@ def run_suite(engine: Engine) -> Iterator[Verdict]:
 
 def _judge(rule: str, check: Check, samples: Samples) -> Verdict:
     samples.doing = ""
+    if check in _NEED_REPLAY and not samples.engine.replayable:
+        return Verdict(rule, skipped="the engine says that it is not replayable")
     try:
         check(samples)
     except NotCheckedError as reason:

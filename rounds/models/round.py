@@ -14,7 +14,7 @@ from django.utils.safestring import SafeString
 
 from accounts.models import User
 from geoshield import wire
-from geoshield.registry import engine_id_of
+from geoshield.bundle.records import Terms
 from geoshield.scoring.boards import Scoring
 from geoshield.scoring.commitment import commit, round_terms
 from geoshield.scoring.plan import Plan
@@ -24,7 +24,7 @@ from rounds.formats import format_of
 from rounds.formats.base import Format
 from rounds.markdown import render_markdown
 from rounds.models.packs import PackPart, PackUse
-from rounds.task_facts import TaskFacts, baseline_agents, describe_tasks
+from rounds.task_facts import TaskFacts, baseline_agents, describe_tasks, engine_terms
 
 _plans_in_use: WeakValueDictionary[str, Plan] = WeakValueDictionary()
 _reading_packs = threading.Lock()
@@ -255,13 +255,14 @@ class Round(models.Model):
                 for key, default in sandbox_terms.DEFAULTS.items()
                 if getattr(self, key) != default
             },
-            packages={
-                engine_id_of(task): facts["package"]
-                for task, facts in self.task_facts.items()
-                if facts["package"]
-            },
+            **engine_terms(self.task_facts),
         )
         return {**terms, **self.format.own_terms}
+
+    @property
+    def added_up_tasks(self) -> list[str]:
+        """The tasks whose episodes `geoshield verify` only adds up, as it reads them from the terms."""
+        return Terms.model_validate(self.terms()).added_up
 
     def plan(self) -> Plan:
         """Return the plan of the round's cases. A submission's own is `format.plan_of` it.

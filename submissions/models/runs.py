@@ -275,6 +275,8 @@ class PlayedEpisode(models.Model):
     restart = models.PositiveIntegerField(default=0)
     # A JSON array as text: PostgreSQL's JSON type refuses NUL, and changes numbers and the order of keys.
     actions = models.TextField()
+    # See `geoshield.recording`. Empty if the episode can be replayed.
+    record = models.TextField(blank=True, db_default="")
     score = models.FloatField()
     # Why the agent's endpoint lost the episode, which then has the task's lowest score.
     failure = models.CharField(max_length=30, blank=True)

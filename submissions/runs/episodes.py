@@ -1,9 +1,11 @@
 """A submission's episodes, for those who may see them."""
 
+import json
 from typing import Any
 
 from django.db.models import Case, QuerySet, Value, When
 
+from geoshield import recording
 from geoshield.isolation import calls
 from geoshield.registry import get_task
 from geoshield.runner import trajectory
@@ -33,5 +35,10 @@ def disclosed(submission: Submission) -> QuerySet[PlayedEpisode, Any]:
 
 
 def replay_of(episode: PlayedEpisode) -> Json:
+    if episode.record:
+        env, _, task_id = episode.task.partition("/")
+        return recording.trajectory(
+            env, int(task_id), episode.action_list, json.loads(episode.record), episode.score
+        )
     case = plan_of(episode.submission).case(episode.task, episode.index, episode.restart)
     return dict(calls.run(trajectory, get_task(episode.task)[0], case, episode.action_list))

@@ -171,7 +171,7 @@ class Report:
         """An episode with the commonest invalid action. Its text may quote the case, so it must be open."""
         if not (self.episodes_open and self.episodes_invalid):
             return None
-        invalid = self.submission.episodes.exclude(invalid_action="").defer("actions")
+        invalid = self.submission.episodes.exclude(invalid_action="").defer("actions", "record")
         counts = (
             invalid.values("invalid_action").annotate(count=Count("pk")).order_by("-count", "invalid_action")
         )

@@ -7,7 +7,7 @@ import pytest
 from geoshield import registry
 from geoshield.isolation.loader import IsolatingLoader
 from geoshield.isolation.proxies import IsolatedEngine
-from geoshield.plugins import Loader
+from geoshield.plugins import Loader, dependencies
 from tests.plugins import installing
 from tests.submissions.conftest import serve, start_worker, team, work  # noqa: F401
 
@@ -40,6 +40,7 @@ class Packages:
         importlib.invalidate_caches()
         MetadataPathFinder().invalidate_caches()
         registry.all_sources.cache_clear()
+        dependencies.cache_clear()
         registry._failures.clear()
         loader = IsolatingLoader(self.seconds) if self.isolated else Loader()
         self.monkeypatch.setattr(registry, "_loader", loader)

@@ -9,12 +9,15 @@ MOODY = Path(__file__).with_name("moody.py").read_text()
 TAXI = (ROOT / "examples/taxi/geoshield_taxi.py").read_text()
 
 
-def install(folder, name, code, version="1.0", engine_id=None):
+def install(folder, name, code, version="1.0", engine_id=None, requires=""):
     """The package `geoshield-NAME`, whose one module holds `code` and the engine `NAME-v1`."""
     uninstall(folder, name)
     metadata = folder / f"geoshield_{name}-{version}.dist-info"
     metadata.mkdir(parents=True)
-    (metadata / "METADATA").write_text(f"Metadata-Version: 2.1\nName: geoshield-{name}\nVersion: {version}\n")
+    needs = requires and f"Requires-Dist: {requires}\n"
+    (metadata / "METADATA").write_text(
+        f"Metadata-Version: 2.1\nName: geoshield-{name}\nVersion: {version}\n{needs}"
+    )
     entry = f"{engine_id or f'{name}-v1'} = geoshield_{name}:ENGINE"
     (metadata / "entry_points.txt").write_text(f"[geoshield.environments]\n{entry}\n")
     (folder / f"geoshield_{name}.py").write_text(code)

@@ -89,7 +89,8 @@ def test_with_its_plugin_gone_a_published_round_still_opens(packages, client, tm
     assert "cannot load the environment moody" in replay.text and "even" in replay.text
     refused = verify(bundle)
     assert refused.exit_code == 1
-    assert "pip install 'geoshield-moody==1.0'" in refused.stderr and "difference" not in refused.output
+    assert "organizers for geoshield-moody 1.0" in refused.stderr and "difference" not in refused.output
+    assert "pip install" not in refused.output
 
     packages.install(code=MOODY.replace("sum(self.hits) / STEPS", "0.123"), version="2.0")
     assert "opened with geoshield-moody 1.0, and geoshield-moody 2.0 is installed" in verify(bundle).stdout

@@ -170,7 +170,7 @@ def test_gymnasiums_taxi_goes_through_a_final_to_a_bundle_that_verifies(site):
     (site.folder / "cabs.jsonl").write_bytes(site.api().get("/rounds/cabs/bundle").content)
     assert "Verified: replayed 24 episodes" in site.run("geoshield", "verify", "cabs.jsonl").stdout
     elsewhere = site.run("geoshield", "verify", "cabs.jsonl", PYTHONPATH="")
-    assert "pip install 'geoshield-taxi==1.0'" in elsewhere.stderr
+    assert "organizers for geoshield-taxi 1.0" in elsewhere.stderr
 
 
 def test_the_dashboard_makes_a_form_from_the_action_schema(page):

@@ -155,6 +155,7 @@ def _row(lease: Lease, attempt: Attempt, restart: int) -> PlayedEpisode:
         index=attempt.index,
         restart=restart,
         actions=attempt.actions,
+        record=attempt.record,
         score=attempt.score,
         failure=attempt.failure or "",
         failure_detail=attempt.detail,
