@@ -70,6 +70,8 @@ def _exported(column: str, value: Any) -> Any:
     if column == "url":
         # Teams put keys in paths and queries, so only the server is named.
         return str(URL(value).origin()) if value else ""
+    if column == "record":
+        return json.loads(value or "null")
     return json.loads(value) if column in ("actions", "settings") else value
 
 
@@ -142,7 +144,7 @@ def tables() -> list[Table]:
         _table(
             "episodes",
             _without_held_out(PlayedEpisode.objects.all(), "submission__round"),
-            "submission task index score failure actions restart",
+            "submission task index score failure actions restart record",
             as_csv=False,
         ),
         _table(

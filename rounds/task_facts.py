@@ -6,6 +6,7 @@ from typing import NotRequired, TypedDict
 from geoshield.agents.loading import agent_names, baseline_names
 from geoshield.plugins import dependencies
 from geoshield.registry import engine_id_of, find_source, get_task, is_available
+from geoshield.stored import StoredEngine
 from geoshield.wire import Json
 
 
@@ -19,7 +20,7 @@ class TaskFacts(TypedDict):
     agents: list[str]
     """The built-in agents that can play it."""
     package: Package | None
-    """None for an environment that comes with GeoShield."""
+    """None for an environment that comes with GeoShield, or is an organizer's own benchmark."""
     safe_to_repeat: NotRequired[bool]
     """Absent in what releases before fresh cases stored."""
     recorded: NotRequired[Json]
@@ -66,8 +67,9 @@ def _installed(name: str) -> TaskFacts | None:
     if not is_available(name):
         return None
     engine, task = get_task(name)
-    source = find_source(engine.id)
-    package = None if source.built_in else Package(name=source.package, version=source.package_version)
+    package = None
+    if not isinstance(engine, StoredEngine) and not (source := find_source(engine.id)).built_in:
+        package = Package(name=source.package, version=source.package_version)
     facts = TaskFacts(
         title=task.name, agents=agent_names(engine), package=package, safe_to_repeat=task.safe_to_repeat
     )

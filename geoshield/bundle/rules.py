@@ -56,13 +56,15 @@ def require_plugins(terms: Terms) -> None:
 def other_versions(terms: Terms) -> Iterator[str]:
     """Yield a sentence for each plug-in, or dependency of one, that differs from the round's."""
     for engine_id in sorted({engine_id_of(task) for task in terms.replayed if is_available(task)}):
-        source, package = find_source(engine_id), terms.packages.get(engine_id)
-        if package and (source.package, source.package_version) != (package.name, package.version):
+        if not (package := terms.packages.get(engine_id)):
+            continue
+        source = find_source(engine_id)
+        if (source.package, source.package_version) != (package.name, package.version):
             yield (
                 f"The round opened with {package.name} {package.version}, and {source} is installed here. "
                 "Ask the round's organizers for that version."
             )
-        here = dependencies(source.package) if engine_id in terms.dependencies else {}
+        here = dependencies(source.package)
         for name, version in terms.dependencies.get(engine_id, {}).items():
             if here.get(name) != version:
                 found = f"{here[name]} is" if name in here else "it is not"

@@ -29,6 +29,7 @@ def round_terms(
     fresh: Sequence[str] = (),
     holdout: float = 0,
     uploads: Mapping[str, object] | None = None,
+    benchmarks: Mapping[str, object] | None = None,
     recorded: Mapping[str, object] | None = None,
     dependencies: Mapping[str, object] | None = None,
 ) -> Json:
@@ -37,6 +38,7 @@ def round_terms(
     `packs` maps a task to its `pack_digest`, and `packages` a plug-in's engine id to its package's `name`
     and `version`. `fresh` has the tasks on which each run plays cases of its own. `uploads` has those
     of the keys `accepts`, `cpus`, `memory_mb`, `model` and `tokens_per_run` that are not at their defaults.
+    `benchmarks` maps a stored engine's id to its `kind` and `settings`: see `geoshield.stored`.
     `recorded` maps a task that cannot be replayed to the fields of `records.RecordedTask`, and `dependencies`
     a plug-in's engine id to the versions of what its package needs.
 
@@ -47,6 +49,7 @@ def round_terms(
         "fresh": list(fresh),
         "holdout": float(holdout),
         **(uploads or {}),
+        "benchmarks": benchmarks,
         "recorded": recorded,
     }
     since_version_2 = {name: value for name, value in since_version_2.items() if value}

@@ -14,7 +14,6 @@ from django.utils.safestring import SafeString
 
 from accounts.models import User
 from geoshield import wire
-from geoshield.bundle.records import Terms
 from geoshield.scoring.boards import Scoring
 from geoshield.scoring.commitment import commit, round_terms
 from geoshield.scoring.plan import Plan
@@ -23,6 +22,7 @@ from rounds import sandbox_terms
 from rounds.formats import format_of
 from rounds.formats.base import Format
 from rounds.markdown import render_markdown
+from rounds.models.benchmarks import carried_by
 from rounds.models.packs import PackPart, PackUse
 from rounds.task_facts import TaskFacts, baseline_agents, describe_tasks, engine_terms
 
@@ -255,14 +255,15 @@ class Round(models.Model):
                 for key, default in sandbox_terms.DEFAULTS.items()
                 if getattr(self, key) != default
             },
+            benchmarks=carried_by(self.tasks),
             **engine_terms(self.task_facts),
         )
         return {**terms, **self.format.own_terms}
 
     @property
     def added_up_tasks(self) -> list[str]:
-        """The tasks whose episodes `geoshield verify` only adds up, as it reads them from the terms."""
-        return Terms.model_validate(self.terms()).added_up
+        """The tasks whose episodes `geoshield verify` only adds up, as in `records.Terms.added_up`."""
+        return list(json.loads(self.stored_terms or "{}").get("recorded", {}))
 
     def plan(self) -> Plan:
         """Return the plan of the round's cases. A submission's own is `format.plan_of` it.

@@ -37,7 +37,9 @@ def submission(request: HttpRequest, pk: int) -> HttpResponse:
         "submission": submission,
         "report": report,
         "own": _is_member(request, submission),
-        "worst": worst_first(submission).defer("actions")[:_WORST_SHOWN] if report.episodes_open else None,
+        "worst": worst_first(submission).defer("actions", "record")[:_WORST_SHOWN]
+        if report.episodes_open
+        else None,
         **(_upload_context(submission) if submission.code_sha256 else {}),
         **(_wait(report) if submission.unfinished else {}),
     }
@@ -57,7 +59,7 @@ def episodes(request: HttpRequest, pk: int) -> HttpResponse:
     submission = _with_open_episodes(request, pk)
     if submission is None:
         return _turn_away(request)
-    rows = worst_first(submission).defer("actions")
+    rows = worst_first(submission).defer("actions", "record")
     task = request.GET.get("task")
     if task in submission.tasks:
         rows = rows.filter(task=task)
