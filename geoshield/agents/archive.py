@@ -288,8 +288,12 @@ def _walk(folder: Path, prefix: str, ignores: _Ignores, left_out: dict[str, str]
             yield from _walk(child, _checked(path), ignores, left_out)
         else:
             yield _Entry(
-                _checked(path), status.st_size, partial(child.open, "rb"), _mode_problem(status.st_mode)
+                _checked(path), status.st_size, partial(_open_binary, child), _mode_problem(status.st_mode)
             )
+
+
+def _open_binary(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 def _gitignore_in(folder: Path) -> _Ignores:

@@ -43,7 +43,7 @@ def store(team: Team, user: User, code: Code, replaces: Agent | None = None) -> 
     """
     with tempfile.TemporaryFile() as file:
         code.write(file)
-        digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
         upload = _reserve(team, user, code, Archive(digest, file.tell()), replaces)
         file.seek(0)
         # Also where another team has stored the same, or the time taken would tell that it has.

@@ -42,17 +42,21 @@ class UploadForm(forms.Form):
         max_length=MAX_NAME_CHARS,
         help_text="An agent of this name gets the new code. Its earlier submissions keep theirs.",
     )
-    round = forms.ModelChoiceField(None, to_field_name="slug", empty_label=None)
+    round: "forms.ModelChoiceField[Round]" = forms.ModelChoiceField(
+        None, to_field_name="slug", empty_label=None
+    )
 
-    def __init__(self, team: Team, *sent: Any) -> None:
+    def __init__(self, team: Team, data: Any = None, files: Any = None) -> None:
         last = registration.active_agents(team).filter(kind=AgentKind.UPLOAD).first()
-        super().__init__(*sent, auto_id="upload-%s", initial={"spec": last.spec if last else "mine:act"})
+        super().__init__(
+            data, files, auto_id="upload-%s", initial={"spec": last.spec if last else "mine:act"}
+        )
         live = Round.objects.visible_to_team(team.pk).filter(published_at=None).order_by("-opens", "pk")
         self.rounds = [each for each in live if _takes_uploads(each)]
         field = cast("forms.ModelChoiceField[Round]", self.fields["round"])
         # A round that has closed since the page was drawn is refused by name, and not as an unknown choice.
         field.queryset, field.required = live, bool(self.rounds)
-        field.widget.choices = [(each.slug, each.title) for each in self.rounds]  # type: ignore[attr-defined]
+        field.widget.choices = [(each.slug, each.title) for each in self.rounds]
         if not (self.rounds or self.data.get("round")):
             del self.fields["round"]
         else:
