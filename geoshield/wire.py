@@ -55,6 +55,11 @@ def check_action_size(action: Any) -> None:
     _check_texts(_leaves(action))
 
 
+def count_values(value: Any) -> int:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return 1 + sum(map(count_values, inner))
+
+
 def plain_action(action: Any) -> Any:
     """The action that Python code means, as JSON's own types, with its size checked."""
     leaves = _leaves(action)

@@ -1,8 +1,10 @@
 """Playing episodes against an endpoint, as many at once as it allows."""
 
 import asyncio
+import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from geoshield import wire
 from geoshield.engine import Case, Engine, Episode, Task
@@ -16,6 +18,8 @@ from geoshield.runner import act_request, repeated_part
 CHECK_SEEDS = 3
 """A check plays the seeds from 0 up to this, on each task."""
 
+MAX_EPISODE_CHARS = 32 * 1024 * 1024
+MAX_EPISODE_VALUES = 1_000_000
 _LOSSES_IN_A_ROW = 20
 
 
@@ -44,6 +48,24 @@ class Attempt:
     """What the environment said of the first action that it did not understand."""
     record: str = ""
     """As `Recorder.text`."""
+
+
+class ActionBudget:
+    """Keeps one episode's actions small enough for a line of the bundle.
+
+    A round is published only if its bundle can be read, so one team's padding could otherwise prevent that.
+    """
+
+    def __init__(self) -> None:
+        self._chars = self._values = 0
+
+    def spend(self, action: Any) -> None:
+        # As a bundle spells it, where one byte of a reply can take six characters.
+        self._chars += len(json.dumps(action))
+        self._values += wire.count_values(action)
+        if self._chars > MAX_EPISODE_CHARS or self._values > MAX_EPISODE_VALUES:
+            limits = f"{MAX_EPISODE_CHARS // 2**20} MiB or {MAX_EPISODE_VALUES:,} JSON values"
+            raise EndpointError(Cause.OVERSIZED, f"the episode's actions together have over {limits}")
 
 
 def check_tasks(names: Sequence[str]) -> list[str]:
@@ -103,7 +125,7 @@ async def _play_started(
     # Encoded once, so that long episodes in flight take little memory and no time to send again.
     actions: list[bytes] = []
     repeated: list[bytes] = []
-    invalid = ""
+    budget, invalid = ActionBudget(), ""
     while episode.score is None:
         if "case_id" in observation:
             observation["case_id"] = assignment.case_id
@@ -112,6 +134,7 @@ async def _play_started(
         )
         try:
             action = await link.act(_encode(request))
+            budget.spend(action)
         except EndpointError as error:
             if error.cause is Cause.FORBIDDEN_ADDRESS:
                 raise

@@ -46,7 +46,7 @@ def action_in(reply: Any) -> Any:
         wire.check_action_size(action)
     except TooLargeError as error:
         raise EndpointError(Cause.OVERSIZED, str(error)) from None
-    if _count_values(action) > MAX_ACTION_VALUES:
+    if wire.count_values(action) > MAX_ACTION_VALUES:
         raise EndpointError(Cause.OVERSIZED, f"the action has over {MAX_ACTION_VALUES:,} JSON values")
     return action
 
@@ -64,11 +64,6 @@ def blame(error: Exception) -> Exception:
     if isinstance(error, aiohttp.ClientConnectionError | OSError):
         return EndpointError(Cause.DISCONNECTED, "the connection closed before a reply came")
     return EndpointError(Cause.UNREADABLE, "the reply is cut short, wrongly compressed or not HTTP")
-
-
-def _count_values(value: Any) -> int:
-    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return 1 + sum(map(_count_values, inner))
 
 
 def _not_connected(error: aiohttp.ClientConnectorError) -> EndpointError:
