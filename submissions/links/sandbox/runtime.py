@@ -56,6 +56,7 @@ def variables(threads: int) -> dict[str, str]:
     return {
         "PATH": "/runtime/bin:/usr/local/bin:/usr/bin:/bin",
         "HOME": "/tmp",
+        "USER": "agent",
         "LANG": "C.UTF-8",
         "PYTHONPATH": "/runtime/kit:/packages:/runtime/packages",
         "PYTHONUNBUFFERED": "1",
@@ -84,6 +85,7 @@ def _runtime() -> list[str]:
         if any(each in folder.parents for each in shown) and not _holds_python(folder):
             options += ["--tmpfs", str(folder), "--remount-ro", str(folder)]
     bind(Path(__file__).with_name("launcher.py"), LAUNCHER)
+    bind(Path(__file__).with_name("hosts"), "/etc/hosts")
     bind(Path(geoshield.__file__).parent, "/runtime/kit/geoshield")
     for path in sorted(set(_package_files())):
         bind(path, f"/runtime/packages/{path.name}")

@@ -67,6 +67,8 @@ def test_nothing_of_the_worker_is_within_reach(tmp_path, monkeypatch, settings):
             f"socket.create_connection({server.getsockname()})": {"refused": "Connection refused"},
             f"socket.socket(socket.AF_UNIX).connect({name!r})": {"refused": "Connection refused"},
             "[line.split()[0] for line in open('/proc/net/dev')][2:]": {"gave": "['lo:']"},
+            "socket.gethostbyname('localhost')": {"gave": "'127.0.0.1'"},
+            "__import__('getpass').getuser()": {"gave": "'agent'"},
             "socket.socket(socket.AF_NETLINK, socket.SOCK_RAW)": FILTERED,
             "'A_SETTING' in os.environ": {"gave": "False"},
             f"open('{secret}')": ABSENT,
