@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from rounds.formats import RUNS_AT_CLOSE, may_start
 from rounds.models import Disqualification, Entrant, Round
-from submissions.models import Submission
+from submissions.models import AgentKind, Submission
 
 LONGEST_WAIT = timedelta(days=3)
 
@@ -36,6 +36,16 @@ def ready(now: datetime | None = None) -> QuerySet[Submission]:
     One run a team keeps its agent's concurrency, and leaves room for others.
     """
     return due(now).exclude(team__in=leased().values("team"))
+
+
+def slots_to_wake(most_for_uploads: int) -> int:
+    """Return how many slots the ready teams could use. Uploads wait for cores, which are far fewer."""
+    uploads = Q(kind=AgentKind.UPLOAD)
+    teams = ready().aggregate(
+        uploading=Count("team", distinct=True, filter=uploads),
+        others=Count("team", distinct=True, filter=~uploads),
+    )
+    return int(teams["others"] + min(teams["uploading"], most_for_uploads))
 
 
 def place(submission: Submission) -> int | None:

@@ -17,9 +17,10 @@ def sweep() -> None:
 def wake_for_waiting() -> None:
     """Wake a free worker slot for each ready team.
 
-    This covers lost messages, and starts a final at its close.
+    This covers lost messages, and starts a final at its close. Few are woken for uploads, since most would
+    find no core free; a worker with more cores fills them by its own polling.
     """
-    teams = queue.ready().order_by().values("team").distinct().count()
+    teams = queue.slots_to_wake(most_for_uploads=2)
     if count := teams and min(teams, health.free_slots()):
         notify_workers.wake(count)
 

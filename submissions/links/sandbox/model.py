@@ -166,7 +166,7 @@ class _Connection(web.RequestHandler):
 
     def __init__(self, server: web.Server, count: Callable[[int], None]) -> None:
         loop = asyncio.get_running_loop()
-        super().__init__(server, loop=loop, access_log=None, logger=_silent, auto_decompress=False)
+        super().__init__(server, loop=loop, access_log=_silent, logger=_silent, auto_decompress=False)
         self._count = count
         count(_OVERHEAD_BYTES)
 

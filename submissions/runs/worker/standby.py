@@ -7,6 +7,7 @@ from django.conf import settings
 from django.db import Error
 
 from submissions import database
+from submissions.links.sandbox import capacity
 from submissions.runs import leases, queue
 from submissions.runs.worker import evaluation
 
@@ -54,7 +55,7 @@ class Standby:
 
 def _recover_and_count_teams() -> int:
     leases.recover_lapsed()
-    return queue.ready().order_by().values("team").distinct().count()
+    return queue.slots_to_wake(len(capacity.cores()) if settings.GEOSHIELD_SANDBOX else 0)
 
 
 STANDBY = Standby()

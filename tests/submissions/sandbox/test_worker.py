@@ -13,7 +13,7 @@ import pytest
 from django.utils import timezone
 
 from submissions.intake.uploading import receive
-from submissions.runs import endings, leases
+from submissions.runs import endings, leases, queue
 from tests.factories import make_round, make_team
 from tests.harness.laptop import Laptop, new_round
 from tests.harness.model import FakeModel
@@ -53,6 +53,7 @@ def test_a_worker_takes_uploads_in_order_and_only_those_that_it_has_room_for(db,
     rounds = [make_round(slug=f"round-{n}", **each) for n, each in enumerate(terms)]
     _, _, first, hungry, last = (upload(make_team(each.slug), each) for each in rounds)
     served = enter(make_team("Served"), rounds[-1])
+    assert queue.slots_to_wake(most_for_uploads=2) == 3
 
     settings.GEOSHIELD_SANDBOX, settings.GEOSHIELD_MODEL_URL = False, ""
     assert list(claimed()) == [served.pk]
