@@ -13,7 +13,9 @@ from geoshield.parsing import shown
 from geoshield.plugins import declaration_problems
 from geoshield.wire import Json
 
-KINDS: dict[str, str] = {}
+KINDS = {
+    "questions": "geoshield.questions.engine:QuestionSet",
+}
 """The subclass of `StoredEngine` for each kind. A bundle names only the kind, and so never chooses code."""
 
 

@@ -245,13 +245,16 @@ class SaveRound(RuledAct):
     def _add_task_fields(self) -> None:
         parts = list(PackPart.objects.order_by("pack"))
         for task in self.task_names:
-            packs = [(part.pack, f"{part.pack} ({part.size:,} cases)") for part in parts if part.task == task]
+            own = [part for part in parts if part.task == task]
+            packs = [("", "Generated"), *((part.pack, f"{part.pack} ({part.size:,} cases)") for part in own)]
+            if own and own[0].benchmark_id:
+                packs = [("", f"Its {own[0].size:,} questions")]
             self.fields[f"tasks:{task}"] = forms.BooleanField(required=False)
             self.fields[f"weights:{task}"] = typed_field(
                 "number", f"Weight of {task}", step="any", placeholder="1"
             )
             self.fields[f"packs:{task}"] = forms.ChoiceField(
-                label=f"Cases of {task}", required=False, choices=[("", "Generated"), *packs]
+                label=f"Cases of {task}", required=False, choices=packs
             )
             for key in ("weights", "packs"):
                 field = self.fields[f"{key}:{task}"]

@@ -12,7 +12,6 @@ from leaderboard.unranked import troubles
 from organize import forms, mentions, reruns, roster_forms, trials
 from organize.round_form import SaveRound
 from organize.uploads import LoadRound
-from rounds.editing import values_of
 from rounds.models import Round
 from submissions.models import Submission
 from submissions.runs import health
@@ -84,7 +83,7 @@ def manage(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def _facts(round: Round) -> dict[str, Any]:
-    packs = values_of(round)["packs"]
+    packs = {part.task: part.pack for part in round.pack_parts.all()}
     return {
         "round": round,
         "tasks": [(task, round.weights.get(task, 1), packs.get(task)) for task in round.tasks],

@@ -31,7 +31,7 @@ _SUBMISSION_ACTS = {"cancel": forms.Cancel, "rerun": forms.Rerun, "restore": for
 @organizer_required
 def packs(request: HttpRequest) -> HttpResponse:
     def show(page_forms: dict[str, Act]) -> HttpResponse:
-        parts = PackPart.objects.prefetch_related("rounds").order_by("pack", "task")
+        parts = PackPart.objects.filter(benchmark=None).prefetch_related("rounds").order_by("pack", "task")
         context = {"forms": page_forms, "parts": parts, "used": {p.pack for p in parts if p.rounds.all()}}
         return render(request, "organize/packs.html", context)
 

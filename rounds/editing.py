@@ -1,6 +1,6 @@
 """Creating and changing rounds: the checks that need the database, and the write."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -122,7 +122,7 @@ def values_of(round: Round) -> dict[str, Any]:
         # Earlier releases took a freeze for a final, where it did nothing.
         "freezes": None if round.format.seals_scores else round.freezes,
         "weights": {task: weight for task, weight in round.weights.items() if weight != 1},
-        "packs": {part.task: part.pack for part in round.pack_parts.all()},
+        "packs": _named_packs(round.pack_parts.all()),
         "qualify_from": round.qualify_from.slug if round.qualify_from else None,
         "campaigns_from": round.campaigns_from.slug if round.campaigns_from else None,
     }
@@ -151,11 +151,16 @@ def _as_opened(definition: Definition, round: Round) -> Definition:
 def _wanted(definition: Definition, parts: list[PackPart]) -> dict[str, Any]:
     return {
         **{name: getattr(definition, name) for name in _COLUMNS},
-        "packs": {part.task: part.pack for part in parts},
+        "packs": _named_packs(parts),
         "qualify_from": definition.qualify_from,
         "campaigns_from": definition.campaigns_from,
         **({"key": definition.key} if definition.key else {}),
     }
+
+
+def _named_packs(parts: Iterable[PackPart]) -> dict[str, str]:
+    """Return the pack of each task, leaving out a question set's own cases, which nobody has to name."""
+    return {part.task: part.pack for part in parts if not part.benchmark_id}
 
 
 def _without_key(details: dict[str, Any]) -> dict[str, Any]:
@@ -180,8 +185,9 @@ def _write(round: Round, definition: Definition, parts: list[PackPart]) -> Round
     old_format.check_changes()
     round.format.check_changes()
     check_visibility(round)
-    with blame("packs"):
-        check_parts(round, parts)
+    for part in parts:
+        with blame("tasks" if part.benchmark_id else "packs"):
+            check_parts(round, [part])
     round.save()
     round.pack_parts.set(parts)
     round.format.after_saving(newly_linked=round.campaigns_from_id != earlier_source)

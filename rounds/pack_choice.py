@@ -1,12 +1,25 @@
 """Decides which private packs a round may play."""
 
+from collections.abc import Iterable
+
+from django.db.models import Q, QuerySet
+
 from geoshield.errors import RequestError
 from geoshield.parsing import shown
 from rounds.definition import Definition
-from rounds.models import PackPart, Round
+from rounds.models import Benchmark, PackPart, Round
 
 
 def choose_parts(definition: Definition) -> list[PackPart]:
+    return [*_named_parts(definition), *own_parts(definition.tasks)]
+
+
+def own_parts(tasks: list[str]) -> list[PackPart]:
+    """Return the cases that come with those of these tasks that are a question set's."""
+    return list(PackPart.objects.filter(task__in=tasks).exclude(benchmark=None).order_by("pk"))
+
+
+def _named_parts(definition: Definition) -> list[PackPart]:
     if isinstance(definition.packs, dict):
         return [_parts_of(name, [task])[0] for task, name in definition.packs.items()]
     chosen: dict[str, PackPart] = {}
@@ -24,7 +37,7 @@ def check_parts(round: Round, parts: list[PackPart]) -> None:
     for part in parts:
         if part.size < round.episodes_per_task:
             raise RequestError(
-                f"the pack {part.pack} is too small: it has {part.size:,} cases for {part.task}, "
+                f"the {part.noun} {part.pack} is too small: it has {part.size:,} cases for {part.task}, "
                 f"and the round {round.slug} plays {round.episodes_per_task:,}"
             )
         if round.published_at is None:
@@ -36,22 +49,32 @@ def check_parts(round: Round, parts: list[PackPart]) -> None:
 def sharing_secret_packs(round: Round) -> list[Round]:
     """Return the other rounds that play cases which this one's bundle would be the first to reveal."""
     revealed = PackPart.objects.filter(rounds__published_at__isnull=False).values("digest")
-    secret = round.pack_parts.exclude(digest__in=revealed).values("digest")
-    others = Round.objects.filter(pack_parts__digest__in=secret).exclude(pk=round.pk)
+    secret = round.pack_parts.exclude(digest__in=revealed)
+    others = Round.objects.filter(pack_parts__in=_sharing_cases(secret)).exclude(pk=round.pk)
     return list(others.distinct().order_by("slug"))
+
+
+def _sharing_cases(parts: Iterable[PackPart]) -> QuerySet[PackPart]:
+    """Return the parts with the same cases as these, and those of any version of the same question sets."""
+    sets = Benchmark.objects.filter(pk__in=[part.benchmark_id for part in parts]).values("name")
+    return PackPart.objects.filter(
+        Q(digest__in=[part.digest for part in parts]) | Q(benchmark__name__in=sets)
+    )
 
 
 def _check_unshared(round: Round, part: PackPart) -> None:
     """Refuse a pack that a final shares with another round, under whatever name it was loaded."""
-    sharing = PackPart.objects.filter(pack=part.pack) | PackPart.objects.filter(digest=part.digest)
+    sharing = PackPart.objects.filter(pack=part.pack) | _sharing_cases([part])
     for other in Round.objects.filter(pack_parts__in=sharing).exclude(slug=round.slug):
         if round.format.sends_cases_once:
             raise RequestError(
-                f"the round {other.slug} already uses the cases of the pack {part.pack}; "
-                "a final needs a pack of its own"
+                f"the round {other.slug} already uses the cases of the {part.noun} {part.pack}; "
+                f"a final needs a {part.noun} of its own"
             )
         if other.format.sends_cases_once and other.published_at is None:
-            raise RequestError(f"the cases of the pack {part.pack} are kept for the final {other.slug}")
+            raise RequestError(
+                f"the cases of the {part.noun} {part.pack} are kept for the final {other.slug}"
+            )
 
 
 def _check_places_can_be_dealt(round: Round, part: PackPart) -> None:
@@ -66,7 +89,7 @@ def _check_places_can_be_dealt(round: Round, part: PackPart) -> None:
 
 
 def _parts_of(name: str, tasks: list[str]) -> list[PackPart]:
-    parts = list(PackPart.objects.filter(pack=name).order_by("task"))
+    parts = list(PackPart.objects.filter(pack=name, benchmark=None).order_by("task"))
     if not parts:
         raise RequestError(f"there is no pack {shown(name)}; load it first")
     if not (usable := [part for part in parts if part.task in tasks]):

@@ -24,15 +24,17 @@ def save_pack(name: str, engine: Engine, cases: Iterable[Json], actor: User | No
     """Create the pack or replace its cases, which `geoshield.packs.read_pack` has read. Returns a summary."""
     with blame("name"):
         name = values.slug(name)
+    if not engine.takes_packs:
+        raise RequestError(f"{engine.name} takes no case packs")
     new = _split(name, engine, cases)
     sizes = ", ".join(f"{part.size:,} for {task}" for task, part in new.items())
     with editing():
-        old = {part.task: part for part in PackPart.objects.filter(pack=name)}
+        old = {part.task: part for part in PackPart.objects.filter(pack=name, benchmark=None)}
         if _digests(old) == _digests(new):
             return f"The pack {name} is unchanged. Cases: {sizes}."
         users = list(Round.objects.filter(pack_parts__pack=name).distinct())
         _check_replaceable(name, users, new)
-        PackPart.objects.filter(pack=name).exclude(task__in=new).delete()
+        PackPart.objects.filter(pack=name, benchmark=None).exclude(task__in=new).delete()
         for task, part in new.items():
             part.pk = old[task].pk if task in old else None
             part.save()
@@ -47,7 +49,7 @@ def delete_pack(name: str, actor: User | None) -> None:
     with editing():
         if round := Round.objects.filter(pack_parts__pack=name).first():
             raise RequestError(f"the round {round.slug} uses the pack {name}")
-        if not PackPart.objects.filter(pack=name).delete()[0]:
+        if not PackPart.objects.filter(pack=name, benchmark=None).delete()[0]:
             raise RequestError(f"there is no pack {shown(name)}")
         record(actor, "delete_pack", name)
 
@@ -79,5 +81,5 @@ def _check_replaceable(name: str, users: list[Round], new: dict[str, PackPart]) 
                 f"the pack {name} cannot change, because the round {round.slug} has opened with it; "
                 "load these cases under another name"
             )
-        if lost := round.pack_parts.filter(pack=name).exclude(task__in=new).first():
+        if lost := round.pack_parts.filter(pack=name, benchmark=None).exclude(task__in=new).first():
             raise RequestError(f"the round {round.slug} needs cases for {lost.task} from the pack {name}")

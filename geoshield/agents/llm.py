@@ -11,6 +11,8 @@ from geoshield.agents.model_settings import ModelSettings, read_model_settings
 from geoshield.agents.prompt import ASK_AGAIN, prompt_messages, reply_format, reply_schema
 from geoshield.agents.reply_format import answer_in
 from geoshield.parsing import shown
+from geoshield.questions.engine import stand_in
+from geoshield.registry import carrying
 from geoshield.wire import Json
 
 logger = logging.getLogger(__name__)
@@ -57,6 +59,10 @@ class LanguageModelAgent:
 
     def attempts(self, request: Json) -> list[tuple[Call, Move]]:
         """Ask the model for this step, and return each call with its move. The last move is played."""
+        with carrying(stand_in(request)):
+            return self._attempts(request)
+
+    def _attempts(self, request: Json) -> list[tuple[Call, Move]]:
         env, deadline = request["env"], None
         if self._hosted and "deadline_ms" in request:
             deadline = time.monotonic() + _SHARE_OF_DEADLINE * request["deadline_ms"] / 1000

@@ -18,8 +18,8 @@ from geoshield import wire
 from geoshield.agents.import_path import add_team_folders
 from geoshield.agents.program import ProgramAgent, command_of
 from geoshield.engine import Agent, Engine
-from geoshield.errors import GeoShieldError, RequestError
-from geoshield.registry import get_engine
+from geoshield.errors import GeoShieldError, RequestError, UnavailableError
+from geoshield.registry import carrying, get_engine
 from geoshield.wire import Json
 
 BUILT_IN = ("random", "rules", "reference")
@@ -90,7 +90,14 @@ def built_in_agent(engine: Engine, name: str) -> Agent:
 
 
 def _built_in(name: str, request: Json) -> Any:
-    return built_in_agent(get_engine(request["env"]), name)(request)
+    try:
+        engine = get_engine(request["env"])
+    except UnavailableError:
+        from geoshield.questions.engine import stand_in
+
+        with carrying(stand_in(request)):
+            engine = get_engine(request["env"])
+    return built_in_agent(engine, name)(request)
 
 
 def _own_function(spec: str) -> Agent:

@@ -30,6 +30,10 @@ class PackPart(models.Model):
     def __str__(self) -> str:
         return f"{self.pack} ({self.task})"
 
+    @property
+    def noun(self) -> str:
+        return "question set" if self.benchmark_id else "pack"
+
 
 class PackUse(models.Model):
     round = models.ForeignKey("rounds.Round", models.CASCADE, related_name="+")

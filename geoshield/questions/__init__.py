@@ -1,0 +1,1 @@
+"""Question sets: an organizer's file of questions and answers, played as an environment."""

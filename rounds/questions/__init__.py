@@ -1,0 +1,1 @@
+"""Turning an organizer's file of questions into a stored question set."""
