@@ -131,3 +131,13 @@ def test_each_server_is_given_only_its_own_key(monkeypatch, given, name, server,
     settings = read_model_settings(given)
 
     assert (settings.name, settings.server, settings.key) == (name, server, key)
+
+
+def test_it_answers_a_sites_question_set_with_nothing_installed(model):
+    observation = {"question": "Which is a metal?", "choices": ["oak", "tin"]}
+    request = {"env": "quiz-v2", "task_id": 3, "observation": observation, "previous_actions": []}
+    model.answer = scripted('Tin is. {"answer": "B"}')
+
+    assert llm.from_settings()(request) == {"answer": "B"}
+    system, user = (message["content"] for message in model.requests[0]["messages"])
+    assert "the letter" in system and "Which is a metal?" in user
