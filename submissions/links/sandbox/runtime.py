@@ -19,7 +19,8 @@ LAUNCHER = "/runtime/launcher.py"
 PYTHON = str(Path(sys.executable).resolve())
 KIT_NEEDS = (
     *("aiohttp", "cachetools", "click", "filelock", "httpx", "jsonschema", "numpy", "openai", "pydantic"),
-    *("packaging", "python-dotenv", "rapidfuzz", "rich", "standardwebhooks", "websockets", "yarl"),
+    *("packaging", "pathspec", "python-dotenv", "rapidfuzz", "rich", "standardwebhooks", "websockets"),
+    "yarl",
 )
 _DATA_ONLY = ("wordllama",)
 _SYSTEM = (
