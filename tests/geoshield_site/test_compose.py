@@ -47,8 +47,9 @@ def test_each_documented_setting_reaches_every_process():
         documented.update(re.findall(r"`(\w+)`", cell))
     source = "".join(map(Path.read_text, ROOT.glob("geoshield_site/settings/*.py")))
     read = set(re.findall(r"""(?:variable|positive)\(\s*["']([A-Z_]+)["']""", source))
-    # Compose runs the servers itself, and the image has its own data directory.
-    names = (documented | read) - {"DATABASE_URL", "REDIS_URL", "GEOSHIELD_DATA_DIR"}
+    # Compose runs the servers itself, the image has its own data directory, and only `up` sets the last.
+    own = {"DATABASE_URL", "REDIS_URL", "GEOSHIELD_DATA_DIR", "GEOSHIELD_LOCAL_AGENTS"}
+    names = (documented | read) - own
     given = {name: f"value-of-{name}" for name in names}
     assert {"WEB_CONCURRENCY", "EMAIL_URL", "GEOSHIELD_LEASE_SECONDS"} <= names
 

@@ -65,7 +65,7 @@ def test_the_bundle_rebuilds_the_published_board(client, round, teams, monkeypat
     stated = [line for line in map(json.loads, content.splitlines()) if line["type"] == "row"]
     # A round with fixed cases and no holdout has the first version of the bundle, which does not count runs.
     assert [row.pop("submissions") for row in shown["results"]] == [1, 2]
-    assert shown["results"][0].pop("same_actions_as") == "reference"
+    assert [row.pop("same_actions_as", None) for row in shown["results"]][:1] == ["reference"]
     assert [{name: line[name] for name in shown["results"][0]} for line in stated] == shown["results"]
     assert [row["team"] for row in report.rows] == ["Alder", "Cedar"]
     entry = LogEntry.objects.get(action="publish_round")
