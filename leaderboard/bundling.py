@@ -76,7 +76,7 @@ def records(stages: Sequence[Stage]) -> Iterator[Json]:
     for baseline in baselines:
         yield {"type": "baseline", **baseline}
         played = BaselineEpisode.objects.filter(baseline__round=round, baseline__agent=baseline["agent"])
-        yield from _episodes(played.values("task", "index", "score", "actions", "record"))
+        yield from _episodes(played.values("task", "index", "score", "actions", "record"), round)
     yield from _runs(round)
     left_out = _UNVERIFIABLE if round.scoring.counts_submissions else (*_UNVERIFIABLE, "submissions")
     for row in rows:
@@ -118,14 +118,18 @@ def _runs(round: Round) -> Iterator[Json]:
             **({"agent": run.agent_name, "agent_id": run.agent_id} if round.ranks_agents else {}),
         }
         played = run.episodes.values("task", "index", "restart", "score", "failure", "actions", "record")
-        yield from _episodes(played, scoring.fresh)
+        yield from _episodes(played, round, scoring.fresh)
 
 
-def _episodes(played: QuerySet[Any, Any], fresh: Collection[str] = ()) -> Iterator[Json]:
+def _episodes(played: QuerySet[Any, Any], round: Round, fresh: Collection[str] = ()) -> Iterator[Json]:
     def after(last: Json) -> Q:
         return Q(task__gte=last["task"]) & ~Q(task=last["task"], index__lte=last["index"])
 
+    withheld = round.withheld_tasks
     for episode in _paged(played.order_by("task", "index"), after):
+        if episode["task"] in withheld:
+            # An action that scored well is the answer.
+            episode.update(actions="[]", record="")
         yield {
             "type": "episode",
             "task": episode["task"],

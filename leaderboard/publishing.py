@@ -22,6 +22,11 @@ from rounds.models import Round
 from rounds.pack_choice import sharing_secret_packs
 
 _DIFFERENCES_SHOWN = 3
+_SHOWN_OF_PACKS = {
+    "all": ", its packs' cases with their answers, the replays",
+    "played": ", the private cases that were played with their answers, the replays",
+    "none": "",
+}
 
 
 def obstacles(round: Round) -> list[str]:
@@ -63,7 +68,7 @@ def _unsettled_stage(round: Round) -> list[str]:
 def consequences(round: Round) -> list[str]:
     """Return what an organizer should know before publishing, in sentences."""
     audience = "the round's teams" if round.is_private else "everyone"
-    packs = ", its packs' cases with their answers" if round.pack_parts.exists() else ""
+    packs = _SHOWN_OF_PACKS[round.revealed] if round.pack_parts.exists() else ", the replays"
     others = [each for each in round.linked_rounds if each != round]
     episodes = sum(map(bundling.episode_count, round.linked_rounds))
     return [
@@ -75,7 +80,7 @@ def consequences(round: Round) -> list[str]:
             else []
         ),
         f"All {episodes:,} episodes are checked first, and nothing is published unless they verify.",
-        f"It shows {audience} the board, the round's key{packs}, the replays and the bundle.",
+        f"It shows {audience} the board, the round's key{packs} and the bundle.",
         *(str(trouble) for each in round.linked_rounds for trouble in troubles(each)),
     ]
 

@@ -84,6 +84,16 @@ class SaveRound(RuledAct):
         min=0,
         max=MAX_HOLDOUT,
     )
+    reveal = forms.ChoiceField(
+        label="Publishing reveals",
+        required=False,
+        choices=[
+            ("", "The cases that were played"),
+            ("all", "All cases"),
+            ("none", "No case, and no replay"),
+        ],
+        help_text="Of a pack or question set, with answers. With none, scores can only be added up.",
+    )
     accepts = forms.ChoiceField(label="Agents that may enter", required=False)
     cpus = typed_field("number", "Cores for an upload", min=1)
     memory_mb = typed_field("number", "Its memory, in MB", min=128)
@@ -272,6 +282,8 @@ class SaveRound(RuledAct):
             shown.update(
                 holdout=self.subject.scoring.holdout, cases=shown["cases"] if played == "mixed" else played
             )
+        reveal = self.subject.revealed if self.subject else ""
+        shown["reveal"] = "" if reveal == "played" else reveal
         for name in self.instants:
             if instant := self.stored.get(name):
                 shown[name] = self._on_the_clock(instant).isoformat()

@@ -39,6 +39,7 @@ _LAST_COLUMNS = (
     "campaigns_from",
     "cases",
     "holdout",
+    "reveal",
 )
 _ROUND_COLUMNS = [
     *(field.name for field in fields(Definition) if field.name not in _LAST_COLUMNS),

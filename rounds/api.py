@@ -33,6 +33,9 @@ class RoundSerializer(serializers.Serializer[Round]):
     holdout = serializers.FloatField(
         source="scoring.holdout", help_text="The share of each task's episodes hidden until publication."
     )
+    reveal = serializers.CharField(
+        source="revealed", help_text="What publication shows of private cases: `played`, `all` or `none`."
+    )
     accepts = serializers.ListField(
         source="kinds", child=serializers.CharField(), help_text="Of `url`, `connected` and `upload`."
     )

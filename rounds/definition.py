@@ -46,6 +46,8 @@ class Definition:
     """`fixed` or `fresh`. Empty leaves it to each task: see `Format.fresh_tasks`."""
     holdout: float | None = None
     """None leaves it to the round's format: see `Format.holdout`."""
+    reveal: str = ""
+    """What publication shows of a pack: `played`, `all` or `none`. Empty is `played`."""
     accepts: list[str] = field(default_factory=list)
     """Empty takes every kind of agent that the site can run."""
     cpus: int = sandbox_terms.DEFAULT_CPUS
@@ -79,6 +81,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "start_window_minutes": values.count_up_to(MAX_START_WINDOW_MINUTES, least=0),
     "cases": values.either("fixed", "fresh"),
     "holdout": values.share_up_to(MAX_HOLDOUT),
+    "reveal": values.either("played", "all", "none"),
     "accepts": sandbox_terms.read_kinds,
     "cpus": values.count_up_to(64),
     "memory_mb": values.count_up_to(1_000_000, least=128),

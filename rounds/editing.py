@@ -140,10 +140,11 @@ def editing() -> Iterator[None]:
 
 
 def _as_opened(definition: Definition, round: Round) -> Definition:
-    """Take it as no change if `cases` or `holdout` is left out, or says what the open round plays anyway."""
+    """Take it as no change if one of these keys is left out, or says what the open round does anyway."""
     return replace(
         definition,
         cases=round.cases if definition.cases in ("", round.cases_played) else definition.cases,
+        reveal=round.reveal if definition.reveal in ("", round.revealed) else definition.reveal,
         holdout=round.holdout if definition.holdout in (None, round.scoring.holdout) else definition.holdout,
     )
 

@@ -21,6 +21,7 @@ _FIXED_AT_OPENING = (
     "packs",
     "cases",
     "holdout",
+    "reveal",
     *sandbox_terms.DEFAULTS,
     "rank_by",
     "qualify_from",

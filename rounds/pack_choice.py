@@ -48,10 +48,18 @@ def check_parts(round: Round, parts: list[PackPart]) -> None:
 
 def sharing_secret_packs(round: Round) -> list[Round]:
     """Return the other rounds that play cases which this one's bundle would be the first to reveal."""
-    revealed = PackPart.objects.filter(rounds__published_at__isnull=False).values("digest")
-    secret = round.pack_parts.exclude(digest__in=revealed)
+    secret = [part for part in round.pack_parts.all() if _would_reveal(round, part)]
     others = Round.objects.filter(pack_parts__in=_sharing_cases(secret)).exclude(pk=round.pk)
     return list(others.distinct().order_by("slug"))
+
+
+def _would_reveal(round: Round, part: PackPart) -> bool:
+    """Whether publishing the round may show cases of this part that no published round has shown."""
+    published = Round.objects.filter(pack_parts__digest=part.digest).exclude(published_at=None)
+    return round.revealed != "none" and not any(
+        each.revealed == "all" or (each.revealed == "played" and each.episodes_per_task == part.size)
+        for each in published
+    )
 
 
 def _sharing_cases(parts: Iterable[PackPart]) -> QuerySet[PackPart]:
@@ -79,9 +87,10 @@ def _check_unshared(round: Round, part: PackPart) -> None:
 
 def _check_places_can_be_dealt(round: Round, part: PackPart) -> None:
     """Refuse the secret cases of a qualifier with a holdout, since each round would wait for the other."""
-    qualifier, same = round.qualify_from, PackPart.objects.filter(digest=part.digest)
-    is_secret = not same.filter(rounds__published_at__isnull=False).exists()
-    if qualifier and qualifier.hides_episodes and is_secret and same.filter(rounds=qualifier).exists():
+    qualifier = round.qualify_from
+    if qualifier is None or not qualifier.hides_episodes:
+        return
+    if any(_would_reveal(qualifier, same) for same in _sharing_cases([part]).filter(rounds=qualifier)):
         raise RequestError(
             f"{qualifier.slug} must be published before any team has a place here, which would reveal the "
             f"cases of the pack {part.pack}; give this round a pack of its own"

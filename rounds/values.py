@@ -39,11 +39,12 @@ def title(value: Any) -> str:
     return clean
 
 
-def either(first: str, second: str) -> Callable[[Any], str]:
+def either(*names: str) -> Callable[[Any], str]:
     def read(value: Any) -> str:
         name = label(value)
-        if name is None or name not in (first, second):
-            raise RequestError(f'must be "{first}" or "{second}", not {shown(value)}')
+        if name is None or name not in names:
+            quoted = [f'"{each}"' for each in names]
+            raise RequestError(f"must be {', '.join(quoted[:-1])} or {quoted[-1]}, not {shown(value)}")
         return name
 
     return read

@@ -78,11 +78,18 @@ class Terms(Strict):
     holdout: float = Field(default=0, ge=0, le=MAX_HOLDOUT)
     recorded: dict[str, RecordedTask] = {}
     dependencies: dict[str, dict[str, str]] = {}
+    reveal: Literal["all", "played", "none"] = "all"
+
+    @property
+    def withheld(self) -> list[str]:
+        """The tasks of which the bundle has no case and no action, but only the scores."""
+        return list(self.packs) if self.reveal == "none" else []
 
     @property
     def added_up(self) -> list[str]:
         """The tasks whose episodes are not replayed, so that verifying them needs no engine."""
-        return [task for task in self.tasks if task in self.recorded]
+        unplayable = {*self.recorded, *self.withheld}
+        return [task for task in self.tasks if task in unplayable]
 
     @property
     def replayed(self) -> list[str]:
@@ -104,6 +111,17 @@ class PackCase(Strict):
     type: Literal["case"]
     task: str
     case: Json
+    salt: str | None = None
+    """That of its seal, in a round that reveals only the cases that it played."""
+
+
+class SealedCases(Strict):
+    """Some of the cases of a pack that the round did not play, and does not reveal."""
+
+    type: Literal["sealed"]
+    task: str
+    seals: dict[str, str]
+    """By the case's id."""
 
 
 class Disqualified(Strict):
@@ -199,7 +217,7 @@ class End(Strict):
     type: Literal["end"]
 
 
-Record = Header | PackCase | Disqualified | Team | Baseline | Run | Episode | Row | End
+Record = Header | PackCase | SealedCases | Disqualified | Team | Baseline | Run | Episode | Row | End
 
 
 def one_of(types: Any) -> TypeAdapter[Any]:

@@ -181,11 +181,14 @@ class _Check:
         findings.advance()
         findings.report.counts["lost"] += bool(episode.failure)
         findings.report.counts["restarted"] += bool(episode.restart)
-        recorded = self.format.header.terms.recorded.get(episode.task)
-        findings.report.counts["added up"] += bool(recorded)
+        terms = self.format.header.terms
+        recorded, is_withheld = terms.recorded.get(episode.task), episode.task in terms.withheld
+        findings.report.counts["added up"] += bool(recorded or is_withheld)
         subject = f"{self.replay}, episode {episode.index} of {shown(episode.task)}"
         with findings.at(line, subject):
             case = self.replay.add(episode)
+            if is_withheld:
+                return
             # Its score may be checked later, in another process.
             findings.note(findings.replays.put(f"line {line}: {subject}", episode, case, recorded))
 

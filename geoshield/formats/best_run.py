@@ -12,7 +12,7 @@ from geoshield.parsing import shown
 from geoshield.registry import get_task
 from geoshield.scoring import ranking
 from geoshield.scoring.boards import Entry, Scoring
-from geoshield.scoring.commitment import pack_digest
+from geoshield.scoring.commitment import pack_digest, seal, sealed_digest
 from geoshield.scoring.paired_statistics import Scores
 from geoshield.scoring.plan import Plan, RunPlan
 from geoshield.wire import Json
@@ -26,7 +26,7 @@ class BestRun(Format):
     header_type = "round"
     versions = (1, 3)
     record_types = records.one_of(records.Record)
-    set_up_order = {"case": 1, "disqualified": 2, "team": 3}
+    set_up_order = {"case": 1, "sealed": 1, "disqualified": 2, "team": 3}
 
     def __init__(self, header: records.Header) -> None:
         super().__init__(header)
@@ -35,15 +35,20 @@ class BestRun(Format):
         self._team_ids: set[int] = set()
         self._attempts: set[tuple[int, int]] = set()
         self._standing_runs: Counter[str] = Counter()
-        self._packs: dict[str, list[Json]] = defaultdict(list)
+        self._packs: dict[str, list[records.PackCase]] = defaultdict(list)
+        self._sealed: dict[str, dict[str, str]] = defaultdict(dict)
         self._disqualified: set[str] = set()
         # Only the best run so far of each row is kept, so memory does not grow with the number of runs.
         self._best: dict[object, tuple[Entry, Json]] = {}
 
-    def set_up(self, record: records.PackCase | records.Disqualified | records.Team) -> None:
+    def set_up(
+        self, record: records.PackCase | records.SealedCases | records.Disqualified | records.Team
+    ) -> None:
         match record:
             case records.PackCase():
-                self._packs[record.task].append(record.case)
+                self._packs[record.task].append(record)
+            case records.SealedCases():
+                self._sealed[record.task].update(record.seals)
             case records.Disqualified():
                 self._disqualified.add(record.team_slug)
             case records.Team():
@@ -55,19 +60,35 @@ class BestRun(Format):
     @cached_property
     def plan(self) -> Plan:
         terms = self.header.terms
+        tasks = {*(terms.packs.keys() - terms.withheld), *self._packs, *self._sealed}
         try:
-            packs = {task: self._checked_pack(task) for task in sorted({*terms.packs, *self._packs})}
+            packs = {task: self._checked_pack(task) for task in sorted(tasks)}
         except RequestError as error:
             raise FatalError(str(error)) from None
-        return Plan(bytes.fromhex(self.header.key), terms.tasks, terms.episodes_per_task, packs, terms.fresh)
+        plan = Plan(bytes.fromhex(self.header.key), terms.tasks, terms.episodes_per_task, packs, terms.fresh)
+        for task in packs:
+            if any(case["id"] in self._sealed[task] for case in plan.played(task)):
+                raise FatalError(f"the key picks other cases of {shown(task)} than those revealed above")
+        return plan
 
     def _checked_pack(self, task: str) -> list[Json]:
-        terms, cases = self.header.terms, self._packs[task]
-        if any("id" not in case for case in cases) or pack_digest(cases) != terms.packs.get(task):
+        """Return all of a pack's cases. One that is sealed has only its id."""
+        terms, lines, sealed = self.header.terms, self._packs[task], self._sealed[task]
+        cases = [line.case for line in lines]
+        if any("id" not in case for case in cases) or self._digest(lines, sealed) != terms.packs.get(task):
             raise RequestError(f"the pack of {shown(task)} above is not the one that the round committed to")
         if len(cases) < terms.episodes_per_task:
             raise RequestError(f"the pack of {shown(task)} above has too few cases for the round")
-        return cases if task in terms.added_up else [get_task(task)[0].check_case(case) for case in cases]
+        if task not in terms.added_up:
+            cases = [get_task(task)[0].check_case(case) for case in cases]
+        return [*cases, *({"id": case_id} for case_id in sealed)]
+
+    def _digest(self, lines: list[records.PackCase], sealed: dict[str, str]) -> str | None:
+        if self.header.terms.reveal == "all":
+            return None if sealed else pack_digest(line.case for line in lines)
+        seals = {**sealed, **{str(line.case["id"]): seal(line.case, line.salt or "") for line in lines}}
+        # A case that came twice would be drawn twice.
+        return sealed_digest(seals) if len(seals) == len(sealed) + len(lines) else None
 
     def plan_of(self, player: Player) -> RunPlan:
         if isinstance(player, records.Baseline) or not self._scoring.fresh:

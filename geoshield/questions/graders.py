@@ -110,9 +110,9 @@ def _chosen_letter(choices: Sequence[str], answer: str) -> str | None:
     texts, given = [normalized(choice) for choice in choices], normalized(answer)
     if given in texts:
         return LETTERS[texts.index(given)]
-    if (both := _LETTER_AND_TEXT.fullmatch(given)) and (index := LETTERS.index(both[1].upper())) < len(texts):
-        return LETTERS[index] if texts[index] == both[2] else None
-    return None
+    both = _LETTER_AND_TEXT.fullmatch(given)
+    is_one_choice = both and (both[1].upper(), both[2]) in zip(LETTERS, texts, strict=False)
+    return both[1].upper() if both and is_one_choice else None
 
 
 def _overlap(answer: str, right: str) -> float:

@@ -5,6 +5,7 @@ the quotas are left out, since an organizer may change them while the round runs
 """
 
 import hashlib
+import hmac
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -30,6 +31,7 @@ def round_terms(
     holdout: float = 0,
     uploads: Mapping[str, object] | None = None,
     benchmarks: Mapping[str, object] | None = None,
+    reveal: str = "all",
     recorded: Mapping[str, object] | None = None,
     dependencies: Mapping[str, object] | None = None,
 ) -> Json:
@@ -39,6 +41,7 @@ def round_terms(
     and `version`. `fresh` has the tasks on which each run plays cases of its own. `uploads` has those
     of the keys `accepts`, `cpus`, `memory_mb`, `model` and `tokens_per_run` that are not at their defaults.
     `benchmarks` maps a stored engine's id to its `kind` and `settings`: see `geoshield.stored`.
+    Unless `reveal` is `all`, `packs` has each pack's `sealed_digest` in place of its `pack_digest`.
     `recorded` maps a task that cannot be replayed to the fields of `records.RecordedTask`, and `dependencies`
     a plug-in's engine id to the versions of what its package needs.
 
@@ -52,6 +55,7 @@ def round_terms(
         "benchmarks": benchmarks,
         "recorded": recorded,
     }
+    since_version_2["reveal"] = reveal if packs and reveal != "all" else None
     since_version_2 = {name: value for name, value in since_version_2.items() if value}
     return {
         "format_version": 2 if since_version_2 else 1,
@@ -83,6 +87,25 @@ def pack_digest(cases: Iterable[Json]) -> str:
     for case in sorted(cases, key=lambda case: str(case["id"])):
         digest.update(_canonical(case) + b"\n")
     return digest.hexdigest()
+
+
+def case_salt(secret: str, case: Json) -> str:
+    """Return the salt of a case's seal, from a secret of its pack's that is never published."""
+    return hmac.digest(secret.encode(), str(case["id"]).encode(), "sha256").hex()[:32]
+
+
+def seal(case: Json, salt: str) -> str:
+    """Return a hash that stands for a case. Without the salt, one could try answers until the hash fits."""
+    return hashlib.sha256(_canonical({"case": case, "salt": salt})).hexdigest()
+
+
+def seals_of(cases: Iterable[Json], secret: str) -> dict[str, str]:
+    return {str(case["id"]): seal(case, case_salt(secret, case)) for case in cases}
+
+
+def sealed_digest(seals: Mapping[str, str]) -> str:
+    """Return the hash of a pack's seals by id, which can be checked while some of its cases stay secret."""
+    return hashlib.sha256(_canonical(seals)).hexdigest()
 
 
 def _canonical(value: Any) -> bytes:

@@ -55,6 +55,10 @@ class Plan:
     def case(self, task: str, index: int, restart: int = 0) -> Case:
         return self.seeded(task, f"{index}", self._drawn[task][index] if task in self.packs else None)
 
+    def played(self, task: str) -> list[Json]:
+        """Return the cases that the key picks from a task's pack."""
+        return self._drawn[task][: self.episodes_per_task]
+
     def seeded(self, task: str, name: str, content: Json | None = None) -> Case:
         """Return the case whose seed follows from the key, the task and this name."""
         # The generator is open, so a seed must be too long to search for.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime
+from itertools import islice
 from typing import TYPE_CHECKING, ClassVar
 
 from django.db.models import Count, Q
@@ -12,6 +13,7 @@ from django.db.models.functions import Coalesce
 from geoshield.formats import base as kit
 from geoshield.formats.best_run import BestRun
 from geoshield.scoring.boards import held_out_count
+from geoshield.scoring.commitment import case_salt, seals_of
 from geoshield.scoring.plan import RunPlan
 from geoshield.wire import Json
 
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
     from rounds.definition import Definition
     from rounds.models import Round
     from submissions.models import Submission
+
+_SEALS_A_LINE = 1000
 
 
 class Format:
@@ -235,8 +239,7 @@ class Format:
 
     def set_up_records(self) -> Iterator[Json]:
         """Yield the records of the bundle that `kit.set_up` reads."""
-        for task, cases in sorted(self.round.plan().packs.items()):
-            yield from ({"type": "case", "task": task, "case": case} for case in cases)
+        yield from self._pack_records()
         for ruling in self.round.disqualifications.select_related("team").order_by("pk"):
             yield {"type": "disqualified", "team": ruling.team.name, "team_slug": ruling.team.slug}
         if self.round.scoring.counts_submissions:
@@ -244,6 +247,23 @@ class Format:
             teams = self.round.submissions.filter(status="finished").values_list("team", "team__slug")
             for pk, slug in teams.order_by("team").distinct():
                 yield {"type": "team", "team_slug": slug, "team_id": pk, "submissions": begun.get(pk, 1)}
+
+    def _pack_records(self) -> Iterator[Json]:
+        reveal = self.round.revealed
+        if reveal == "none":
+            return
+        plan, secrets = self.round.plan(), dict(self.round.pack_parts.values_list("task", "secret"))
+        for task, cases in sorted(plan.packs.items()):
+            if reveal == "all":
+                yield from ({"type": "case", "task": task, "case": case} for case in cases)
+                continue
+            seals = seals_of(cases, secrets[task])
+            for case in plan.played(task):
+                del seals[str(case["id"])]
+                yield {"type": "case", "task": task, "case": case, "salt": case_salt(secrets[task], case)}
+            unplayed = iter(sorted(seals.items()))
+            while some := dict(islice(unplayed, _SEALS_A_LINE)):
+                yield {"type": "sealed", "task": task, "seals": some}
 
     # Pages
 

@@ -1,7 +1,13 @@
 """Private packs of cases, and the rounds that play them."""
 
+import secrets
+from typing import Any
+
 from django.db import models
 from django.utils import timezone
+
+from geoshield import wire
+from geoshield.scoring.commitment import sealed_digest, seals_of
 
 
 class PackPartManager(models.Manager["PackPart"]):
@@ -18,6 +24,9 @@ class PackPart(models.Model):
     task = models.CharField(max_length=40)
     size = models.PositiveIntegerField()
     digest = models.CharField(max_length=64)
+    # For rounds that keep some of the cases unpublished. The secret salts their seals.
+    secret = models.CharField(max_length=64, default="", editable=False)
+    sealed_digest = models.CharField(max_length=64, default="")
     # A JSON array as text: PostgreSQL's JSON type refuses NUL, and changes numbers and the order of keys.
     cases = models.TextField()
     loaded_at = models.DateTimeField(default=timezone.now)
@@ -29,6 +38,12 @@ class PackPart(models.Model):
 
     def __str__(self) -> str:
         return f"{self.pack} ({self.task})"
+
+    def save(self, *arguments: Any, **options: Any) -> None:
+        if not self.secret:
+            self.secret = secrets.token_hex(32)
+            self.sealed_digest = sealed_digest(seals_of(wire.loads(self.cases), self.secret))
+        super().save(*arguments, **options)
 
     @property
     def noun(self) -> str:

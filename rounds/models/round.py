@@ -75,6 +75,11 @@ class Round(models.Model):
         FIXED = "fixed"
         FRESH = "fresh"
 
+    class Reveal(models.TextChoices):
+        PLAYED = "played"
+        ALL = "all"
+        NONE = "none"
+
     class State(models.TextChoices):
         UPCOMING = "upcoming"
         OPEN = "open"
@@ -102,8 +107,9 @@ class Round(models.Model):
     submissions_total = models.PositiveIntegerField(null=True, blank=True)
     reply_seconds = models.FloatField(default=30)
     start_window_minutes = models.PositiveIntegerField(default=0)
-    # As the organizer gave these two, if at all. What the round plays is in its terms: see `scoring`.
+    # As the organizer gave these three, if at all. What the round plays is in its terms: see `scoring`.
     cases = models.CharField(max_length=10, choices=Cases, blank=True)
+    reveal = models.CharField(max_length=10, choices=Reveal, blank=True)
     holdout = models.FloatField(null=True, blank=True)
     # Empty takes every kind of agent that the site can run: see `kinds`.
     accepts = models.JSONField(default=list, blank=True)
@@ -236,7 +242,11 @@ class Round(models.Model):
 
     def current_terms(self) -> Json:
         """The terms that the round's fields give in this release, which are stored until it opens."""
-        packs = {part.task: part.digest for part in self.pack_parts.all()}
+        reveal = str(self.reveal or self.Reveal.PLAYED)
+        packs = {
+            part.task: part.digest if reveal == "all" else part.sealed_digest
+            for part in self.pack_parts.all()
+        }
         terms = round_terms(
             slug=self.slug,
             kind=str(self.kind),
@@ -245,6 +255,7 @@ class Round(models.Model):
             episodes_per_task=self.episodes_per_task,
             reply_seconds=self.reply_seconds,
             packs=packs,
+            reveal=reveal,
             qualify_from=self.qualify_from.slug if self.qualify_from else None,
             qualify_top=self.qualify_top,
             rank_by=str(self.rank_by),
@@ -259,6 +270,17 @@ class Round(models.Model):
             **engine_terms(self.task_facts),
         )
         return {**terms, **self.format.own_terms}
+
+    @property
+    def revealed(self) -> str:
+        """What publication shows of its packs: `played`, `all` or `none`. Earlier releases showed all."""
+        terms = self.terms()
+        return str(terms.get("reveal", "all") if terms["packs"] else self.reveal or self.Reveal.PLAYED)
+
+    @property
+    def withheld_tasks(self) -> list[str]:
+        """The tasks whose cases and actions stay secret after publication."""
+        return list(self.terms()["packs"]) if self.reveal == self.Reveal.NONE else []
 
     @property
     def added_up_tasks(self) -> list[str]:

@@ -135,7 +135,10 @@ def _with_open_episodes(request: HttpRequest, pk: int) -> Submission | None:
     submission = _find(request, pk)
     if submission is None or not (_is_public(submission) or _is_insider(request, submission)):
         return None
-    if not Report(submission).episodes_open:
+    report = Report(submission)
+    if report.withheld:
+        raise PermissionDenied("This round keeps its cases secret, and so shows no episode.")
+    if not report.episodes_open:
         raise PermissionDenied("A ranked submission's episodes open when its round is published.")
     return submission
 

@@ -27,9 +27,12 @@ class Report:
     def __init__(self, submission: Submission, for_organizer: bool = False) -> None:
         self.submission = submission
         round = submission.round
-        self.episodes_open = round is None or round.published_at is not None
+        is_out = round is None or round.published_at is not None
+        self.withheld = bool(round and round.withheld_tasks)
+        """Whether its round keeps its cases secret for good, and so its episodes."""
+        self.episodes_open = is_out and not self.withheld
         """Whether single episodes may be seen. Until then, even two running means would reveal one."""
-        self.sealed = bool(round and round.format.seals_scores) and not (self.episodes_open or for_organizer)
+        self.sealed = bool(round and round.format.seals_scores) and not (is_out or for_organizer)
         """Whether all results wait for publication. Organizers need them before, to decide on re-runs."""
         self.totals_only = submission.kind == AgentKind.UPLOAD and not (self.episodes_open or for_organizer)
         """Whether it shows only totals, and those only at its end.

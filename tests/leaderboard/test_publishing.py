@@ -160,9 +160,9 @@ def with_pack(name, **fields):
     return round
 
 
-@pytest.mark.parametrize("name", ["first", "copy"])
-def test_a_bundle_waits_for_other_rounds_that_play_its_pack(name, teams):
-    round, other = with_pack("first", closes=ago(seconds=0)), with_pack(name, slug="other")
+@pytest.mark.parametrize(("name", "reveal"), [("first", "all"), ("copy", "all"), ("first", "played")])
+def test_a_bundle_waits_for_other_rounds_that_play_its_pack(name, reveal, teams):
+    round, other = with_pack("first", closes=ago(seconds=0), reveal=reveal), with_pack(name, slug="other")
     baselines.play_all(round)
     with pytest.raises(RequestError, match="answers of a pack that the round other still plays"):
         publish(round, None)
@@ -173,7 +173,9 @@ def test_a_bundle_waits_for_other_rounds_that_play_its_pack(name, teams):
     publish(round, None)
 
     with_pack(name)
-    assert publishing.unsettled(other) == [], "these answers are public already"
+    assert (publishing.unsettled(other) == []) == (reveal == "all"), (
+        "only then are all answers public already"
+    )
 
 
 @pytest.mark.django_db(transaction=True)

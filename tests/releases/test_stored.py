@@ -224,8 +224,8 @@ def test_the_same_duel_at_home_writes_the_same_results(later, tmp_path):
 def test_the_pack_and_round_files_make_the_same_rounds(release, expected, admin_client, tmp_path):
     call_command("loadpack", "private", str(release / "pack.jsonl"))
     for slug in [slug for slug in ROUNDS | LATER_ROUNDS if (release / f"round-{slug}.toml").exists()]:
-        # A new round gets fresh cases and a holdout by default. These two lines are how to do without.
-        text = 'cases = "fixed"\nholdout = 0\n' + (release / f"round-{slug}.toml").read_text()
+        # A new round gets fresh cases, a holdout and sealed cases by default. These lines do without.
+        text = 'cases = "fixed"\nholdout = 0\nreveal = "all"\n' + (release / f"round-{slug}.toml").read_text()
         (tmp_path / "round.toml").write_text(text)
         call_command("loadround", str(tmp_path / "round.toml"))
         path = f"/api/v1/rounds/{slug}"

@@ -6,7 +6,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from geoshield import RequestError
-from geoshield.scoring.commitment import pack_digest
+from geoshield.scoring.commitment import sealed_digest, seals_of
 from rounds.editing import values_of
 from rounds.models import PackPart, Round
 from rounds.packs import delete_pack
@@ -29,7 +29,8 @@ def test_a_round_plays_what_loadpack_stored(load, tmp_path):
     plan = round.plan()
     assert {plan.case("triage/1", n).content["report"] for n in range(3)} == {c["report"] for c in cases}
     assert plan.case("triage/2", 0).content is None
-    assert round.terms()["packs"] == {"triage/1": pack_digest(plan.packs["triage/1"])}
+    seals = seals_of(plan.packs["triage/1"], round.pack_parts.get().secret)
+    assert round.terms()["packs"] == {"triage/1": sealed_digest(seals)}
 
 
 def test_runs_at_the_same_time_share_one_copy_of_a_pack(load, hours):

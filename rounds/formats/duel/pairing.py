@@ -112,6 +112,8 @@ def _check_final(round: Round, role: str, task: str) -> None:
         raise FieldError(
             "cases", f'a duel\'s {role} round gives all teams the same cases, so it must be "fixed"'
         )
+    if round.reveal == Round.Reveal.NONE:
+        raise FieldError("reveal", "a duel is verified from its maps and campaigns, so it must reveal them")
     if round.holdout:
         raise FieldError("holdout", f"a duel's {role} round runs once, and holds nothing out")
     if round.tasks != [task]:

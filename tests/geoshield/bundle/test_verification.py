@@ -33,6 +33,7 @@ def bundle(django_db_setup, django_db_blocker):
         round = make_round(
             "spring",
             key="ab" * 32,
+            reveal="all",
             tasks=["triage/1", "triage/3"],
             weights={"triage/3": 2},
             closes=ago(minutes=1),
