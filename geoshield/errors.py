@@ -24,6 +24,10 @@ class EngineError(RequestError):
     """
 
 
+class EngineBusyError(EngineError):
+    """An engine has no room for another episode now, but will when one of its episodes ends."""
+
+
 class AgentBusyError(GeoShieldError):
     """An agent cannot act yet, and asks to be sent the same request after `retry_after` seconds."""
 

@@ -15,6 +15,7 @@ from geoshield.wire import Json
 
 KINDS = {
     "questions": "geoshield.questions.engine:QuestionSet",
+    "openenv": "geoshield.openenv.engine:OpenEnvEngine",
 }
 """The subclass of `StoredEngine` for each kind. A bundle names only the kind, and so never chooses code."""
 

@@ -24,7 +24,7 @@ from geoshield.errors import EngineError
 from geoshield.isolation import calls
 from geoshield.isolation.process import Process
 from geoshield.parallel import OrderedPool
-from geoshield.registry import engine_id_of, is_available, plugin_id
+from geoshield.registry import engine_id_of, is_available, names_built_in
 from geoshield.runner import Played
 from leaderboard import score_arrays
 from leaderboard.models import Baseline, BaselineEpisode
@@ -71,8 +71,8 @@ def play_all(round: Round, jobs: int = 1, advance: Callable[[], None] = lambda: 
         return False
 
     unfinished = list(round.baselines.filter(finished_at=None))
-    # Only this process keeps a plug-in to its time limits.
-    with OrderedPool(calls.play_built_in, 1 if any(map(_plays_plugin, unfinished)) else jobs) as pool:
+    # Only this process keeps a plug-in to its time limits, and knows the stored engines.
+    with OrderedPool(calls.play_built_in, 1 if any(map(_plays_outside_engine, unfinished)) else jobs) as pool:
         for baseline in unfinished:
             _play_rest(baseline, pool.starmap, count)
 
@@ -124,19 +124,19 @@ def _next() -> Baseline | None:
 
 def _order(baseline: Baseline) -> tuple[int, datetime]:
     """The cheaper agent first, then the round that has waited longest. Plug-ins may be slow, and go last."""
-    cost = len(AGENT_NAMES) if _plays_plugin(baseline) else AGENT_NAMES.index(baseline.agent)
+    cost = len(AGENT_NAMES) if _plays_outside_engine(baseline) else AGENT_NAMES.index(baseline.agent)
     return cost, baseline.due_at
 
 
-def _plays_plugin(baseline: Baseline) -> bool:
-    return any(plugin_id(engine_id_of(task)) for task in baseline.round.tasks)
+def _plays_outside_engine(baseline: Baseline) -> bool:
+    return not all(names_built_in(engine_id_of(task)) for task in baseline.round.tasks)
 
 
 def _claim() -> Baseline | None:
     """Lease the next baseline."""
     if (baseline := _next()) is None:
         return None
-    due_at = timezone.now() + PLUGIN_TURN if _plays_plugin(baseline) else baseline.due_at
+    due_at = timezone.now() + PLUGIN_TURN if _plays_outside_engine(baseline) else baseline.due_at
     if not Baseline.objects.filter(pk=baseline.pk).acquire(baseline.fence, LEASE_SECONDS, due_at=due_at):
         return None
     baseline.fence += 1

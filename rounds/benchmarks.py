@@ -84,6 +84,16 @@ def save_benchmark(
     return Saved(engine, summary)
 
 
+def change_private(benchmark: Benchmark, private: Json, actor: User | None) -> None:
+    """Replace what no round commits to, such as a server's address, and keep the version."""
+    text = json.dumps(private)
+    digest = hashlib.sha256(f"{benchmark.digest}{text}".encode()).hexdigest()
+    with editing():
+        Benchmark.objects.filter(pk=benchmark.pk).update(private=text, digest=digest)
+        record(actor, "change_benchmark", benchmark.engine_id)
+    CATALOG.refresh()
+
+
 def delete_benchmark(engine_id: str, actor: User | None) -> None:
     with editing():
         benchmark = Benchmark.objects.filter(engine_id=engine_id).first()

@@ -3,3 +3,9 @@ from django.apps import AppConfig
 
 class SubmissionsConfig(AppConfig):
     name = "submissions"
+
+    def ready(self) -> None:
+        from geoshield.openenv.engine import use_servers
+        from submissions.openenv_servers import server_of
+
+        use_servers(server_of)

@@ -12,24 +12,25 @@ built-in engine in this process unless they work for a `REQUESTER`, since a comm
 """
 
 import asyncio
+import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from geoshield import registry, runner
 from geoshield.engine import Case, Engine, Episode, Result
-from geoshield.errors import EngineError
+from geoshield.errors import EngineBusyError, EngineError
 from geoshield.isolation.process import REQUESTER, Pool, Process, waiting
 from geoshield.isolation.proxies import ChildEpisode, IsolatedEngine
 from geoshield.plugins import result_problems
 from geoshield.wire import Json
 
-T = TypeVar("T")
-
 _THREADS_AN_ENGINE = 32
+_FULL_SECONDS = 30 * 60
 
 _built_in_pool: Pool | None = None
+_last_start: dict[str, float] = {}
 
 
 def use_for_built_ins(pool: Pool) -> None:
@@ -44,23 +45,35 @@ def is_quick(engine: Engine, task_id: int) -> bool:
 
 
 async def start_episode(engine: Engine, case: Case) -> Episode:
-    """Start an episode without holding up the event loop. Raises `EngineError` if the engine fails."""
+    """Start an episode without holding up the event loop. Raises `EngineError` if the engine fails.
+
+    While the engine is full this waits, unless it has started no episode of this process for a long time.
+    """
     if is_quick(engine, case.task_id):
         return engine.start(case)
-    return await _in_thread(engine, _start_slow, engine, case, _built_in_pool)
+    began = time.monotonic()
+    while True:
+        try:
+            episode = await _try_start(engine, case)
+        except EngineBusyError:
+            if time.monotonic() - max(began, _last_start.get(engine.id, began)) > _FULL_SECONDS:
+                raise
+        else:
+            _last_start[engine.id] = time.monotonic()
+            return episode
 
 
 async def step_episode(engine: Engine, episode: Episode, action: Any) -> Result:
     """Take a step without holding up the event loop. Raises `EngineError` if the engine fails."""
     if is_quick(engine, episode.case.task_id):
         return episode.step(action)
-    return await _in_thread(engine, step, engine, episode, action)
+    return await asyncio.wrap_future(_threads(engine.id, "step").submit(step, engine, episode, action))
 
 
 def close_episode(engine: Engine, episode: Episode) -> None:
     """Give up an episode that may not have finished, without waiting for the engine."""
     if not episode.done and not registry.is_built_in(engine):
-        _threads(engine.id).submit(episode.close)
+        _threads(engine.id, "step").submit(episode.close)
 
 
 def start(engine: Engine, case: Case) -> Episode:
@@ -140,11 +153,23 @@ def _checked(engine: Engine, episode: Episode, result: Result) -> Result:
     return result
 
 
-async def _in_thread(engine: Engine, function: Callable[..., T], *arguments: Any) -> T:
-    return await asyncio.get_running_loop().run_in_executor(_threads(engine.id), function, *arguments)
+async def _try_start(engine: Engine, case: Case) -> Episode:
+    def close_unwanted(started: Future[Episode]) -> None:
+        if not started.cancelled() and not started.exception():
+            close_episode(engine, started.result())
+
+    starting = _threads(engine.id, "start").submit(_start_slow, engine, case, _built_in_pool)
+    try:
+        return await asyncio.wrap_future(starting)
+    except asyncio.CancelledError:
+        starting.add_done_callback(close_unwanted)
+        raise
 
 
 @cache
-def _threads(engine_id: str) -> ThreadPoolExecutor:
-    """Each engine has threads of its own, so that waiting for a slow one holds up no other."""
-    return ThreadPoolExecutor(_THREADS_AN_ENGINE, engine_id)
+def _threads(engine_id: str, work: str) -> ThreadPoolExecutor:
+    """Each engine has threads of its own, so that waiting for a slow one holds up no other.
+
+    Starts and steps have separate ones, since a start may be waiting for other episodes to end.
+    """
+    return ThreadPoolExecutor(_THREADS_AN_ENGINE, f"{engine_id}-{work}")

@@ -34,8 +34,13 @@ def networks_for(team: Team) -> list[Network]:
     A site on somebody's own machine calls loopback, but only for the operator's own teams. A tunnel can bring
     anyone to such a site, and nothing in a request says reliably that it came through one.
     """
-    is_local = settings.GEOSHIELD_LOCAL_AGENTS and (team.made_by_operator or team.for_trials)
-    return [*settings.GEOSHIELD_AGENT_NETWORKS, *(_LOOPBACK if is_local else ())]
+    is_own = team.made_by_operator or team.for_trials
+    return networks_for_organizers() if is_own else [*settings.GEOSHIELD_AGENT_NETWORKS]
+
+
+def networks_for_organizers() -> list[Network]:
+    """Return the networks, besides public addresses, on which the organizers' own servers may be."""
+    return [*settings.GEOSHIELD_AGENT_NETWORKS, *(_LOOPBACK if settings.GEOSHIELD_LOCAL_AGENTS else ())]
 
 
 def is_allowed(address: Address, networks: Iterable[Network]) -> bool:

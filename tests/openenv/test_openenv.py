@@ -14,11 +14,9 @@ from geoshield.registry import all_task_names
 from tests.environment.playing import expected_episode
 from tests.harness.needs import need
 from tests.harness.processes import ROOT
+from tests.openenv.conftest import OFFLINE, PYTHON
 
-PYTHON = ROOT / ".venv-openenv/bin/python"
 BASES = ["", "/envs/triage", "/envs/crisis", "/envs/crisis/sessions/mine"]
-# It is to reach the site under test and nothing else.
-OFFLINE = {"HF_HUB_OFFLINE": "1", "GRADIO_ANALYTICS_ENABLED": "False", "NO_PROXY": "*"}
 
 
 @pytest.fixture(scope="module")

@@ -4,14 +4,15 @@ from django.core.management import BaseCommand, CommandError
 
 from submissions.agents.encryption import DecryptionError, decrypt, encrypt
 from submissions.models import Agent, Submission
+from submissions.openenv_servers import reseal_tokens
 
 
 class Command(BaseCommand):
-    help = "Encrypt agents' secrets under the current SECRET_KEY, so that older keys can be dropped."
+    help = "Encrypt stored secrets under the current SECRET_KEY, so that older keys can be dropped."
 
     def handle(self, *args: Any, **options: Any) -> None:
         columns = [(Agent, "sealed_secret"), (Agent, "sealed_token"), (Submission, "sealed_token")]
-        done = unreadable = 0
+        done, unreadable = reseal_tokens()
         for model, column in columns:
             rows = model._default_manager.exclude(**{column: ""})
             for pk, sealed in list(rows.values_list("pk", column)):

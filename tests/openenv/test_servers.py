@@ -1,0 +1,214 @@
+"""Organizers' OpenEnv servers: the real library's, and scripted ones for what it would never send."""
+
+import json
+import socket
+import threading
+from contextlib import nullcontext
+from io import StringIO
+from types import SimpleNamespace
+
+import pytest
+from aiohttp import web
+from django.core.management import CommandError, call_command
+from websockets.sync.server import serve as serve_sockets
+
+from geoshield.engine import Case
+from geoshield.errors import EngineBusyError, EngineError
+from geoshield.isolation.process import REQUESTER
+from geoshield.openenv import engine as openenv_engine
+from geoshield.openenv import session
+from geoshield.registry import get_engine
+from leaderboard import baselines, bundling
+from leaderboard.publishing import publish
+from rounds.editing import close_now
+from rounds.models import Benchmark
+from tests.factories import make_team, make_user, signed_in
+from tests.plugins.test_rounds import load, verify
+from tests.submissions.rows import enter, fresh
+
+pytestmark = pytest.mark.django_db(transaction=True)
+TOKEN = "open-sesame"
+
+
+@pytest.fixture
+def add(servers, monkeypatch):
+    def add(name, *options, url=None, token=TOKEN):
+        monkeypatch.setenv("OPENENV_TOKEN", token)
+        options = options or ("--returns", 0, 3)
+        call_command(
+            "addopenenv", name, url or servers[name], *map(str, options), stdout=(said := StringIO())
+        )
+        return said.getvalue()
+
+    return add
+
+
+async def repeat(message, request):
+    return web.json_response({"digit": message["observation"]["digit"]})
+
+
+def test_the_environment_that_openenv_init_writes_is_practised_over_http(add, client):
+    said = add("echo", "--max-steps", 2, "--returns", 0, 2)
+    assert "the task echo/1" in said and "Every seed began with the same observation" in said
+    episode = client.post("/envs/echo/reset", {}, "application/json").json()["session_id"]
+    step = {"session_id": episode, "action": {"message": "hello"}}
+    replies = [client.post("/envs/echo/step", step, "application/json").json() for _ in range(2)]
+    assert [(reply["reward"], reply["done"]) for reply in replies] == [(0.5, False), (0.5, True)]
+    assert (replies[1]["observation"]["echoed_message"], replies[1]["info"]["score"]) == ("hello", 0.5)
+
+
+def test_more_lanes_than_places_wait_and_the_round_verifies_without_the_server(
+    add, servers, team, serve, start_worker, client, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(session, "WAIT_SECONDS", 0.1)
+    assert "honours seeds: the same seed" in add("digits")
+    round = load(tasks=["digits/1"], episodes_per_task=20)
+    teams = {"red": team, "blue": make_team("Blue")}
+    runs = [enter(teams[slug], round, serve(slug, act=repeat).url, concurrency=20) for slug in teams]
+    for worker in [start_worker(), start_worker()]:
+        worker.result(120)
+    assert [(fresh(run).status, fresh(run).score) for run in runs] == [("finished", 1)] * 2
+
+    close_now("cup", None)
+    baselines.play_all(fresh(round), jobs=2)
+    bundle = tmp_path / "cup.jsonl"
+    bundle.write_bytes(b"".join(bundling.read(publish(round, None))))
+    pages = ["/rounds/cup", "/api/v1/rounds/cup", "/envs/digits/info", "/envs/digits/schema"]
+    replies = [client.get(page) for page in [*pages, runs[0].episodes.first().get_absolute_url()]]
+    assert [reply.status_code for reply in replies] == [200] * 5
+    public = bundle.read_text() + "".join(reply.text for reply in replies)
+    assert TOKEN not in public + Benchmark.objects.get().private
+    assert servers["digits"].removeprefix("http://") not in public
+
+    monkeypatch.setattr(openenv_engine, "_server_of", None)
+    said = verify(bundle).output
+    assert "Verified: added up 60 episodes" in said and "Only added up: digits/1." in said
+
+
+def test_an_action_is_blamed_for_its_own_errors_and_never_for_the_servers(add, servers):
+    add("digits")
+    engine = get_engine("digits")
+    for action in [
+        "text",
+        {"digit": 12},
+        {"digit": 1, "trick": "illegal"},
+        {"digit": 1, "trick": "unheard of"},
+    ]:
+        episode = engine.start(Case(1, 7))
+        assert episode.step({"digit": episode.observe()["digit"]}).reward == 1
+        result = episode.step(action)
+        assert (result.done, episode.score) == (True, 0)
+        assert result.info["error"] and "the answer" not in json.dumps(result.info)
+
+    episode = engine.start(Case(1, 7))
+    (down := servers["folder"] / "down").touch()
+    try:
+        with pytest.raises(EngineError, match=r"server raised an error$"):
+            episode.step({"digit": 1})
+    finally:
+        down.unlink()
+    assert episode.steps == 0
+
+
+def test_a_late_reply_fails_the_run_for_the_platform_and_answers_no_later_step(
+    add, team, serve, work, monkeypatch
+):
+    add("digits")
+    episode = get_engine("digits").start(Case(1, 7))
+    shown, exchange = episode.observe()["digit"], session.Session._exchange
+
+    def impatient(self, message):
+        monkeypatch.setattr(session, "REPLY_SECONDS", 0.01 if "slow" in message else 120)
+        return exchange(self, message)
+
+    async def stall(message, request):
+        return web.json_response({"digit": 1, "trick": "slow"})
+
+    monkeypatch.setattr(session.Session, "_exchange", impatient)
+    with pytest.raises(EngineError, match="did not answer"):
+        episode.step({"digit": (shown + 1) % 10, "trick": "slow"})
+    assert episode.step({"digit": shown}).reward == 1
+    episode.close()
+
+    run = enter(team, load(tasks=["digits/1"]), serve(act=stall).url, concurrency=1)
+    work()
+    assert (fresh(run).status, fresh(run).charge) == ("failed", "refunded")
+    assert "not of your agent" in fresh(run).error
+
+
+@pytest.mark.parametrize("name", ["digits", "unseeded"])
+def test_idle_practice_gives_up_its_place_and_goes_on_only_where_episodes_repeat(add, name, monkeypatch):
+    assert ("ignores seeds" in add(name)) == (name == "unseeded")
+    monkeypatch.setattr(openenv_engine, "IDLE_SECONDS", 0.01)
+    monkeypatch.setattr(openenv_engine, "LONG_IDLE_SECONDS", 0.01)
+    engine, practice = get_engine(name), REQUESTER.set(SimpleNamespace(waiting=nullcontext))
+    idle = [engine.start(Case(1, seed)) for seed in range(2)]
+    REQUESTER.reset(practice)
+    ranked = [engine.start(Case(1, seed)) for seed in range(2)]
+    with monkeypatch.context() as patch, pytest.raises(EngineBusyError):
+        patch.setattr(session, "WAIT_SECONDS", 0)
+        engine.start(Case(1, 3))
+    for episode in ranked:
+        episode.close()
+
+    with pytest.raises(EngineError, match="lost its place") if name == "unseeded" else nullcontext():
+        assert idle[0].step({"digit": idle[0].observe()["digit"]}).reward == 1
+    idle[0].close()
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "<html>",
+        "[]",
+        '{"type": "observation", "data": {"observation": [], "reward": 1, "done": false}}',
+        '{"type": "observation", "data": {"observation": {}, "reward": NaN, "done": false}}',
+        '{"type": "observation", "data": {"observation": {}, "reward": "1", "done": false}}',
+        '{"type": "observation", "data": {"observation": {}, "reward": 1, "done": "no"}}',
+    ],
+)
+def test_a_malformed_reply_is_the_servers_fault(reply):
+    def answer(connection):
+        connection.recv()
+        connection.send(reply)
+
+    with serve_sockets(answer, "127.0.0.1", 0) as scripted:
+        threading.Thread(target=scripted.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{scripted.socket.getsockname()[1]}"
+        with pytest.raises(EngineError, match="malformed"):
+            session.open_session(session.Server(url, "", lambda target: socket.socket(*target[:3])), 1)
+
+
+def test_the_address_is_guarded_when_it_is_added_and_at_every_episode(add, settings):
+    add("digits")
+    settings.GEOSHIELD_AGENT_NETWORKS, settings.GEOSHIELD_LOCAL_AGENTS = [], False
+    with pytest.raises(CommandError, match="not at a public address"):
+        add("echo")
+    with pytest.raises(EngineError, match="not at a public address"):
+        get_engine("digits").start(Case(1, 1))
+
+
+def test_an_open_round_follows_a_new_address_or_key_but_not_new_settings(add, servers, settings):
+    add("digits")
+    round = load(tasks=["digits/1"])
+    moved = servers["digits"].replace("127.0.0.1", "localhost")
+    assert "now use this address" in add("digits", url=moved.replace("http", "ws") + "/ws")
+    assert get_engine("digits").server().url == moved
+    assert fresh(round).current_terms() == round.terms()
+    settings.SECRET_KEY, settings.SECRET_KEY_FALLBACKS = "new", [settings.SECRET_KEY]
+    call_command("resealsecrets", stdout=StringIO())
+    settings.SECRET_KEY_FALLBACKS = []
+    assert get_engine("digits").server().token == TOKEN
+    assert "digits-v2/1" in add("digits", "--returns", 0, 2)
+
+
+def test_the_form_shows_an_episode_or_why_there_is_none_and_saves_only_when_asked(servers, team):
+    page, organizer = "/organize/benchmarks/openenv", signed_in(make_user(is_staff=True))
+    sent = {"act": "server", "name": "digits", "url": servers["digits"], "low": 0, "high": 3, "max_steps": 9}
+    assert "check the bearer token" in organizer.post(page, sent).text
+    sent["auth_token"] = TOKEN
+    assert "must be below the highest" in organizer.post(page, sent | {"low": 3}).text
+    assert "<dt>Step 3</dt>" in organizer.post(page, sent).text
+    signed_in(team.captain).post(page, sent | {"add": ""})
+    assert not Benchmark.objects.exists()
+    assert "digits/1" in organizer.post(page, sent | {"add": ""}, follow=True).text
