@@ -5,7 +5,6 @@ A file is taken whole or not at all, and a refusal names the row and the column.
 
 import ast
 import codecs
-import io
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -33,6 +32,7 @@ _USUAL_NAMES = {
     "choices": ("choices", "options"),
 }
 _CHOICE_COLUMN = re.compile(r"[a-z]|(?:choice|option)[ _-]?(?:[a-z]|[0-9]{1,2})")
+_FORMULA_ERRORS = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
 _FINAL_MARK = "####"
 _BOXED = re.compile(r"\\boxed\{([^{}]*)\}")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[^0-9]*[1-9][0-9]{0,2}([.,])[0-9]{3}[^0-9]*")
@@ -120,8 +120,10 @@ def read_questions(data: bytes, layout: Layout, grader: str) -> Sheet:
 
 
 def _json_records(data: bytes) -> Iterator[tuple[int, Json]]:
-    for number, line in enumerate(io.BytesIO(data.removeprefix(codecs.BOM_UTF8)), start=1):
-        if line.isspace():
+    if max(data.count(b"\n"), data.count(b"\r")) > LIMITS.rows:
+        raise TooLargeError(f"the file has more than {LIMITS.rows:,} lines")
+    for number, line in enumerate(data.removeprefix(codecs.BOM_UTF8).splitlines(), start=1):
+        if not line.strip():
             continue
         try:
             text = line.decode()
@@ -227,6 +229,8 @@ def _text(value: Any, column: str, required: bool = False) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     text = "" if value is None else str(value).strip().replace("\r\n", "\n").replace("\r", "\n")
+    if text in _FORMULA_ERRORS:
+        raise _CellError(column, f"holds the error {text} of a spreadsheet's formula")
     if required and not text:
         raise _CellError(column, "is empty")
     return text

@@ -144,6 +144,7 @@ def test_a_worked_solution_gives_its_marked_number():
         ("question,answer\nQ,A\n", "choice", "^row 2, column 'choices': the question has no choices"),
         ("question,solution\nQ,A\n", "exact", "no column 'answer', only 'question', 'solution'"),
         ('{"question": "Q", "answer": 1}\n{"question"', "exact", "^line 2: not valid JSON"),
+        ("question,answer\nQ,#N/A\n", "exact", "^row 2, column 'answer': holds the error #N/A"),
         ("question,answer\n", "exact", "has no questions"),
     ],
 )
