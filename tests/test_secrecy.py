@@ -21,7 +21,10 @@ from leaderboard import baselines, cache, qualifying
 from leaderboard.publishing import publish
 from rounds.log import record
 from rounds.models import Entrant, PackPart
+from rounds.pack_choice import own_parts
 from rounds.packs import save_pack
+from rounds.questions.loading import draft_set
+from rounds.questions.reading import Layout, read_questions
 from submissions.agents import storage
 from submissions.agents.registration import register_agent
 from submissions.intake.interventions import cancel_for_organizer
@@ -30,7 +33,7 @@ from submissions.runs import endings
 from submissions.runs.mail import send_due
 from tests import route_walk
 from tests.factories import api_client, make_round, make_team, make_user
-from tests.leaderboard.playing import ago, change, finish, start, store
+from tests.leaderboard.playing import ago, change, finish, play, start, store
 from tests.submissions.rows import fresh
 
 # Besides the routes as the walk finds them: unknown addresses, and those that show more with a query.
@@ -58,6 +61,9 @@ AUDIENCES = {
     "an episode's action": (ORGANIZER, ORGANIZER, EVERYONE),
     "a running score": (NOBODY, NOBODY, NOBODY),
     "a pack's case": (NOBODY, NOBODY, EVERYONE),
+    "a ranked question": (NOBODY, NOBODY, NOBODY),
+    "a question's answer": (NOBODY, NOBODY, NOBODY),
+    "a practice question": (EVERYONE, EVERYONE, EVERYONE),
     "the open round's key": (NOBODY, NOBODY, EVERYONE),
     "the final's key": (NOBODY, NOBODY, EVERYONE),
     "an unpublished round's key": (NOBODY, NOBODY, NOBODY),
@@ -97,6 +103,7 @@ class World:
         self.final = make_round("final", key="1b" * 32, kind="final", closes=ago(minutes=1))
         make_round("later", key="2c" * 32)
         self.plant_pack()
+        quiz = self.plant_questions()
         runs = self.plant_runs(rival)
         upload = self.plant_upload()
         self.secrets = {
@@ -108,6 +115,9 @@ class World:
             "an episode's action": "a planted reason",
             "a running score": figure(0.1932),
             "a pack's case": "a planted report",
+            "a ranked question": "|".join(each["question"] for each in quiz.ranked[0]),
+            "a question's answer": "(?i)a planted answer",
+            "a practice question": "|".join(each["question"] for each in quiz.practice[0]),
             "the open round's key": self.open.key[:16],
             "the final's key": self.final.key[:16],
             "an unpublished round's key": "2c" * 8,
@@ -130,6 +140,14 @@ class World:
         }
         self.admin_rows = {model: row.pk for model, row in rows.items()}
         self.session = self.clients["visitor"].post("/reset", {"seed": 0}).json()["session_id"]
+        self.quiz_sessions = [
+            self.clients["visitor"]
+            .post("/envs/quiz/reset", {"seed": 1, "split": "eval"})
+            .json()["session_id"]
+            for _ in range(2)
+        ]
+        step = {"session_id": self.quiz_sessions[0], "answer": "wrong"}
+        assert self.clients["visitor"].post("/envs/quiz/step", step).json()["done"]
         self.ids = sorted({self.agent.pk, upload.pk, *(run.pk for run in runs)})
         self.values = {
             int: self.ids,
@@ -162,6 +180,17 @@ class World:
         ]
         save_pack("private", engine, map(engine.check_case, cases), None)
         self.final.pack_parts.set(PackPart.objects.all())
+
+    def plant_questions(self):
+        """A set whose round stays unpublished, with its baseline played."""
+        text = "question,answer\n" + "".join(f"Riddle {n},a planted answer {n}\n" for n in range(4))
+        quiz = draft_set("quiz", read_questions(text.encode(), Layout(), "exact"), "exact", None, 0.5)
+        quiz.save(None)
+        round = make_round("quiz", tasks=["quiz/1"])
+        round.pack_parts.set(own_parts(round.tasks))
+        baselines.play_all(round)
+        self.quiz_run = play(round, self.owner, "random")
+        return quiz
 
     def plant_upload(self):
         """Make the running submission an upload's."""
@@ -199,6 +228,16 @@ class World:
     def requests(self):
         yield from route_walk.requests(self.values, self.admin_rows)
         yield from (("GET", query.format(session=self.session)) for query in QUERIES)
+        for session in self.quiz_sessions:
+            values = {
+                **self.values,
+                "env": ["quiz"],
+                "slug": ["quiz"],
+                int: [self.quiz_run.pk],
+                str: [session],
+            }
+            own = re.compile(rf"quiz|^/(api/v1/)?submissions/{self.quiz_run.pk}\b")
+            yield from (each for each in route_walk.requests(values) if own.search(each[1]))
 
     def ask(self, client, method, path):
         body = {"seed": 0, "session_id": self.session, "action": "ignore", "agent": self.agent.pk}
@@ -238,7 +277,7 @@ def test_the_walk_reaches_every_view(world):
 
 
 @pytest.mark.exhaustive
-def test_each_secret_reaches_exactly_those_who_may_know_it(world, clock):
+def test_each_secret_reaches_exactly_those_who_may_know_it(world, clock, made_up_scores):
     world.check(0)
 
     clock.shift(timedelta(seconds=90))
