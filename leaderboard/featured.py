@@ -10,7 +10,7 @@ from rounds.first_rounds import is_practice
 from rounds.models import Round
 
 
-def featured_round(viewer: Viewer = None) -> Round | None:
+def featured_round(viewer: Viewer = None, practice_last: bool = True) -> Round | None:
     """Return the latest round with a public board, preferring those that have a closing time.
 
     Practice comes last, since anyone can top it by submitting a built-in agent.
@@ -19,9 +19,16 @@ def featured_round(viewer: Viewer = None) -> Round | None:
 
     def prominence(round: Round) -> tuple[object, ...]:
         has_board = round.opens <= now and (not round.format.seals_scores or round.published_at is not None)
-        return has_board, round.closes is not None, not is_practice(round), round.opens, round.pk
+        is_contest = practice_last and not is_practice(round)
+        return has_board, round.closes is not None, is_contest, round.opens, round.pk
 
     return max(Round.objects.visible_to(viewer).defer("description"), key=prominence, default=None)
+
+
+def default_round(viewer: Viewer) -> Round | None:
+    """Return the round that `/leaderboard` shows: the featured one, unless that has no team yet."""
+    round = featured_round(viewer)
+    return round if round and board_for(round, None).count else featured_round(viewer, practice_last=False)
 
 
 def top(viewer: Viewer = None, size: int = 5) -> Json | None:

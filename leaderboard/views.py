@@ -20,7 +20,7 @@ from leaderboard import analysis, comparison, drawing, runs, spreadsheet
 from leaderboard.boards import Leaderboard, board_for
 from leaderboard.cache import with_etag
 from leaderboard.copies import mark_baseline_copies
-from leaderboard.featured import featured_round
+from leaderboard.featured import default_round
 from rounds.access import find_round
 from rounds.models import Round
 
@@ -32,7 +32,7 @@ _not_shared = cache_control(private=True, no_cache=True)
 @require_safe
 @_not_shared
 def featured(request: HttpRequest) -> HttpResponse:
-    round = featured_round(request.user)
+    round = default_round(request.user)
     return _board_page(request, round) if round else render(request, "leaderboard/no_rounds.html")
 
 

@@ -55,7 +55,7 @@ def edit(round, **changes):
 
 
 @pytest.mark.exhaustive
-def test_every_route_answers_outsiders_as_it_did_before_the_round_existed(db, clock):
+def test_every_route_answers_outsiders_as_it_did_before_the_round_existed(db, clock, made_up_scores):
     member, rival, public = make_team("Member"), make_team("Rival"), make_round("public")
     finish(public, member, 0.5)
     # A higher number than the private runs': the gap that they leave in the numbers is not hidden.

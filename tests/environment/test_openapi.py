@@ -1,5 +1,6 @@
 """Generated requests, valid and not, must get no 500 and no reply that the documents do not describe."""
 
+import io
 import socket
 import subprocess
 
@@ -17,12 +18,15 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
+from geoshield.agents.archive import read_file
+from submissions.agents import storage
 from submissions.agents.registration import free_agent_name, register_agent
 from tests.factories import api_client, make_round, make_team
 from tests.leaderboard.playing import ago, change, play, start
 
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
 EXAMPLES = 12
+CODE = b"def act(request):\n    return {}\n"
 
 
 @pytest.fixture
@@ -60,6 +64,8 @@ def fuzz(operation, real, prepare=lambda: None, headers=None):
             for part in (case.path_parameters, case.query, case.body):
                 if isinstance(part, dict):
                     part.update({name: real[name] for name in part.keys() & real.keys()})
+            if "file" in real:
+                case.body, case.query = real["file"], {"spec": "mine:act", "filename": "mine.py"}
         statuses.add(case.call_and_validate(checks=CHECKS, headers=headers).status_code)
 
     run()
@@ -77,7 +83,8 @@ def test_the_episode_api(transactional_db, base):
         assert 200 in fuzz(operation, real, prepare, {"Authorization": ""}), operation.label
 
 
-def test_the_platform_api(transactional_db, looked_up):
+def test_the_platform_api(transactional_db, looked_up, settings):
+    settings.GEOSHIELD_SANDBOX = True
     team, published = make_team(), make_round(opens=ago(days=2))
     finished = play(published, team, "rules", lost=[("triage/1", 0)])
     call_command("publishround", change(published, closes=ago(seconds=1)).slug)
@@ -100,6 +107,11 @@ def test_the_platform_api(transactional_db, looked_up):
             real["slug"] = duel.slug
         if "/submissions/" in operation.path:
             real["id"] = submission.pk
+        if operation.label == "POST /api/v1/uploads":
+            real["file"] = CODE
+        if "/uploads/" in operation.path:
+            with read_file(io.BytesIO(CODE + b"# Unused"), "mine.py", "mine:act") as code:
+                real["sha256"] = storage.store(team, team.captain, code).archive_id
         statuses = fuzz(operation, real, headers=headers)
         # The best that plain HTTP can get from a WebSocket's route is "upgrade required".
         is_socket = operation.path.endswith("/connect")

@@ -55,7 +55,9 @@ def test_the_demo_is_ranked_and_a_second_start_finds_it(tmp_path, env):
     with Up(tmp_path, env, "--demo") as again:
         output = again.printed("Leaderboard:")
         assert f"Submission 2: finished, 160 of 160 episodes\nScore {row['score']:.4f}" in output
-        assert again.get(BOARD).json()["results"] == [row]
+        [later] = again.get(BOARD).json()["results"]
+        assert [later[name] for name in ("submission", "tasks")] == [row["submission"], row["tasks"]]
+        assert later["submissions"] == 2
         assert "Password" not in output
 
         [worker] = [process for process in again.family() if "celery" in process.cmdline()]

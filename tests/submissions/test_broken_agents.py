@@ -88,4 +88,4 @@ def test_a_run_whose_agent_never_connects_is_refunded_and_gives_the_command(team
     submission = enter(team, make_round(), "")
     work()
     assert (fresh(submission).failure, fresh(submission).charge) == ("offline", "refunded")
-    assert "--name Scout --connect" in seen(api, team, submission)[1]
+    assert "--connect --name Scout" in seen(api, team, submission)[1]

@@ -77,7 +77,7 @@ def test_the_short_way_keeps_the_sites_security_headers_and_cors(
     transactional_db, request, settings, https, monkeypatch
 ):
     settings.SECURE_SSL_REDIRECT = https
-    monkeypatch.setattr("geoshield_site.asgi.application", Gateway(None, "/organize", 0))
+    monkeypatch.setattr("geoshield_site.asgi.application", Gateway(None, {}))
     web = request.getfixturevalue("web")
     response = httpx.post(f"{web}/reset", headers={"Origin": "https://example.org"}, timeout=60)
 
