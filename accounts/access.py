@@ -63,6 +63,18 @@ def organizer_required(view: View) -> View:
     return login_required(guarded)
 
 
+def staff_required(view: View) -> View:
+    """Let in assistants as well as organizers. The view must keep to `rounds.staff.staffed_rounds`."""
+
+    @wraps(view)
+    def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        if not user_of(request).organizes_or_assists:
+            raise PermissionDenied("This page is for organizers.")
+        return view(request, *args, **kwargs)
+
+    return login_required(guarded)
+
+
 def user_of(request: HttpRequest | Request) -> User:
     """Return the signed-in user, in a view that requires one."""
     if not isinstance(request.user, User):

@@ -81,6 +81,8 @@ class User(AbstractBaseUser, PermissionsMixin):  # type: ignore[django-manager-m
     former_addresses = models.JSONField(default=list, editable=False)
     is_active = models.BooleanField("active", default=True)
     is_staff = models.BooleanField("organizer", default=False)
+    # Written by `rounds.staff`, which knows in which rounds. An assistant is no organizer, and is in no team.
+    is_assistant = models.BooleanField("assistant", default=False, db_default=False, editable=False)
     team = models.ForeignKey(Team, models.PROTECT, null=True, blank=True, related_name="members")
     is_captain = models.BooleanField("captain", default=False)
     mail_on_completion = models.BooleanField(default=False)
@@ -95,6 +97,10 @@ class User(AbstractBaseUser, PermissionsMixin):  # type: ignore[django-manager-m
             models.UniqueConstraint(Lower("email"), name="one_user_an_address"),
             models.UniqueConstraint(fields=["team"], condition=Q(is_captain=True), name="one_captain_a_team"),
         ]
+
+    @property
+    def organizes_or_assists(self) -> bool:
+        return self.is_staff or self.is_assistant
 
     def has_confirmed(self, email: str) -> bool:
         return bool(EmailAddress.objects.filter(user=self, email=email.lower(), verified=True).exists())

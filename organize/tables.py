@@ -17,6 +17,7 @@ from rounds.log import spelled_out
 from rounds.models import (
     Admission,
     Announcement,
+    Assistantship,
     Benchmark,
     Disqualification,
     Entrant,
@@ -104,6 +105,7 @@ def tables() -> list[Table]:
         _table("packs", PackPart.objects.all(), "pack task size digest loaded_at"),
         _table("benchmarks", Benchmark.objects.all(), "name version kind settings loaded_at"),
         _table("announcements", Announcement.objects.all(), "round__slug created_at text"),
+        _table("assistants", Assistantship.objects.all(), "round__slug user__email ended_at"),
         _table("admissions", Admission.objects.all(), "round__slug team__slug"),
         _table("rosters", RosterEntry.objects.all(), "round__slug user__email user__name user__roster_id"),
         _table("rules", RulesVersion.objects.all(), "id round__slug text"),

@@ -1,3 +1,4 @@
+from rounds.models.assistants import Assistantship
 from rounds.models.benchmarks import Benchmark
 from rounds.models.entry import (
     Admission,
@@ -14,6 +15,7 @@ from rounds.models.round import Announcement, Round, RoundQuerySet, new_key
 __all__ = [
     "Admission",
     "Announcement",
+    "Assistantship",
     "Benchmark",
     "Disqualification",
     "Entrant",

@@ -49,7 +49,12 @@ class RoundQuerySet(models.QuerySet["Round"]):
         """The rounds that exist for this viewer. Every page and API outside /organize must start here."""
         if not isinstance(viewer, User):
             return self.visible_to_team(None)
+        if viewer.is_assistant:
+            return self.visible_to_team(None) | self.assisted_by(viewer)
         return self.all() if viewer.is_staff else self.visible_to_team(viewer.team_id)
+
+    def assisted_by(self, user: User) -> "RoundQuerySet":
+        return self.filter(pk__in=user.assistantships.filter(ended_at=None).values("round"))
 
     def visible_to_team(self, team_id: int | None) -> "RoundQuerySet":
         """Public rounds, and the private ones that the team was admitted to or qualified for.
