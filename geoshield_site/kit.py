@@ -3,22 +3,22 @@
 import base64
 import hashlib
 import io
-import re
 import threading
 import tomllib
 import zipfile
 from collections.abc import Iterator
 from functools import cache
-from importlib.metadata import packages_distributions
 from itertools import starmap
 from pathlib import Path
 from typing import Any
 
+from packaging.requirements import Requirement
+
 import geoshield
+from geoshield import dependencies
 from geoshield.commands.site_options import SITE_FILE
 from geoshield_site.project_files import PROJECT_FILES
 
-_IMPORT = re.compile(r"^\s*(?:from (\w+)[\w.]* )?import (\w+)", re.MULTILINE)
 _ENTRY_POINT_FILES = ("__init__.py", "__main__.py", "cli.py")
 _DIST_INFO = f"geoshield-{geoshield.__version__}.dist-info"
 _WHEEL = "Wheel-Version: 1.0\nGenerator: geoshield\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
@@ -79,30 +79,16 @@ def _metadata(project: dict[str, Any]) -> Iterator[str]:
     yield f"License: {project['license']}"
     yield f"Requires-Python: {project['requires-python']}"
     extras = {name: needs for name, needs in project["optional-dependencies"].items() if name != "dev"}
-    imported = _imported_distributions()
-    needed = [need for need in project["dependencies"] if _distribution_name(need) in imported]
-    # `--agent llm` must work after the one line that the portal shows.
-    for need in (*needed, *extras["llm"]):
-        yield f"Requires-Dist: {need}"
+    # With `llm`, since `--agent llm` must work after the one line that the portal shows.
+    declared = {Requirement(need).name: need for need in (*project["dependencies"], *extras["llm"])}
+    for name in (*dependencies.IMPORTED, *dependencies.DATA_ONLY):
+        yield f"Requires-Dist: {declared[name]}"
     for extra, needs in extras.items():
         yield f"Provides-Extra: {extra}"
         for need in needs:
             requirement, _, marker = need.partition(";")
             condition = f"({marker.strip()}) and " if marker else ""
             yield f'Requires-Dist: {requirement}; {condition}extra == "{extra}"'
-
-
-@cache
-def _imported_distributions() -> set[str]:
-    """Return what the kit's files import. The project's other dependencies are the site's alone."""
-    sources = (path.read_text(encoding="utf-8") for _, path in _source_files() if path.suffix == ".py")
-    modules = {package or module for source in sources for package, module in _IMPORT.findall(source)}
-    providers = packages_distributions()
-    return {_distribution_name(name) for module in modules for name in providers.get(module, ())}
-
-
-def _distribution_name(requirement: str) -> str:
-    return re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", requirement)[0]).lower()
 
 
 def _entry_points(project: dict[str, Any]) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """/kit, and the agent protocol in /docs."""
 
+import ast
 import html
 import io
 import re
@@ -7,13 +8,13 @@ import subprocess
 import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from importlib.metadata import PathDistribution
+from importlib.metadata import PathDistribution, packages_distributions
 
 import httpx
 import pytest
 from packaging.requirements import Requirement
 
-from geoshield import __version__
+from geoshield import __version__, dependencies, registry
 from geoshield.commands.site_options import SITE_FILE
 from geoshield_site import kit
 from tests.harness.laptop import Laptop, new_round
@@ -35,14 +36,29 @@ def test_the_kit_names_this_site_and_needs_none_of_its_servers(client):
 
     metadata = PathDistribution(zipfile.Path(wheel, f"geoshield-{__version__}.dist-info/"))
     needs = {Requirement(line).name for line in metadata.requires}
-    assert {"click", "openai", "pydantic", "python-dotenv", "websockets"} <= needs
+    assert {"click", "openai", "pydantic", "python-dotenv", "websockets", "wordllama"} <= needs
     assert not {"celery", "django", "psycopg"} & needs
     assert client.get("/kit/geoshield-0.0.1-py3-none-any.whl").status_code == 404
 
 
+def test_the_kit_declares_all_that_it_imports_but_for_its_extras():
+    modules = set()
+    for name, path in kit._source_files():
+        for node in ast.walk(ast.parse(path.read_bytes())) if name.endswith(".py") else ():
+            if isinstance(node, ast.Import):
+                modules.update(alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                modules.add(node.module)
+    of_extras = {"datasets", "gymnasium", "inspect_ai", "sklearn", "threadpoolctl"}
+    # pydantic_core comes with pydantic.
+    known = {"geoshield", "geoshield_site", "pydantic_core", *of_extras, *sys.stdlib_module_names}
+    providers = packages_distributions()
+    imported = {providers[top][0].lower() for top in {name.split(".")[0] for name in modules} - known}
+    assert imported <= set(dependencies.IMPORTED)
+
+
 def test_twenty_first_requests_read_the_sources_once_whatever_host_they_name(monkeypatch):
     reads, source_files = [], kit._source_files
-    kit._imported_distributions()
     kit._common_part.cache_clear()
     monkeypatch.setattr(kit, "_source_files", lambda: reads.append(1) or source_files())
     urls = [f"https://{number}.example.org" for number in range(20)]
@@ -76,6 +92,9 @@ def test_the_landing_pages_commands_put_a_team_on_the_board_from_a_new_venv(site
         status, output = laptop.run("--help", **kit)
         assert (status, "submit" in output, "manage" in output) == (0, True, False), output
         assert "only the team's kit" in laptop.run("up", **kit)[1]
+        for engine in map(registry.get_engine, ("triage-v1", "triage-v2", "crisis-v1", "watch-v1")):
+            status, output = laptop.run("play", "--env", engine.id, **kit)
+            assert (status, output.count("[END]")) == (0, len(engine.tasks)), output
     assert not list(venv.glob("lib/*/site-packages/django"))
 
 

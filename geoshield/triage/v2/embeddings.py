@@ -112,6 +112,8 @@ def _read_verified(name: str) -> bytes:
             "(docs/environments/triage-v2.md has another way, where that has no wheel)"
         )
     data = path.read_bytes()
+    if name == _TOKENIZER:
+        data = data.replace(b"\r\n", b"\n")  # The wheels for Windows have the same text with CRLF.
     if hashlib.sha256(data).hexdigest() != _SHA256[name]:
         raise EngineError(
             f"{path} is not the file that triage-v2 pins: pip install --force-reinstall {REQUIREMENT}"

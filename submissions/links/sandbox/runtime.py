@@ -13,16 +13,11 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 import geoshield
+from geoshield import dependencies
 
 CODE = "/agent"
 LAUNCHER = "/runtime/launcher.py"
 PYTHON = str(Path(sys.executable).resolve())
-KIT_NEEDS = (
-    *("aiohttp", "cachetools", "click", "filelock", "httpx", "jsonschema", "numpy", "openai", "pydantic"),
-    *("packaging", "pathspec", "python-dotenv", "rapidfuzz", "rich", "standardwebhooks", "websockets"),
-    "yarl",
-)
-_DATA_ONLY = ("wordllama",)
 _SYSTEM = (
     *("/bin", "/lib", "/lib64", "/usr/bin", "/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/share"),
     *("/usr/local/bin", "/usr/local/lib", "/etc/alternatives", "/etc/ld.so.cache"),
@@ -121,7 +116,7 @@ def _site_folders() -> list[Path]:
 
 def _package_files() -> Iterator[Path]:
     """Yield the top-level files and folders of the libraries that the kit needs."""
-    waiting, seen = [*KIT_NEEDS, *_DATA_ONLY], set()
+    waiting, seen = [*dependencies.IMPORTED, *dependencies.DATA_ONLY], set()
     while waiting:
         if (name := canonicalize_name(waiting.pop())) in seen:
             continue
@@ -129,6 +124,6 @@ def _package_files() -> Iterator[Path]:
         for found in metadata.distributions(name=name):
             tops = {file.parts[0] for file in found.files or ()} - {"..", "__pycache__"}
             yield from filter(Path.exists, (Path(str(found.locate_file(top))) for top in tops))
-            needs = [] if name in _DATA_ONLY else map(Requirement, found.requires or ())
+            needs = [] if name in dependencies.DATA_ONLY else map(Requirement, found.requires or ())
             waiting += [need.name for need in needs if not need.marker or need.marker.evaluate({"extra": ""})]
             break

@@ -1,22 +1,17 @@
 """Agents that try each guard. All are bounded in themselves, so a guard that fails harms nothing."""
 
-import io
 import os
 import shutil
 import socket
 import sys
 import tempfile
 import uuid
-import zipfile
-from importlib.metadata import PathDistribution
 from pathlib import Path
 
 import pytest
-from packaging.requirements import Requirement
 
 from geoshield import GeoShieldError
 from geoshield.protocol.causes import EndpointError
-from geoshield_site.kit import build_wheel
 from submissions.links.sandbox import capacity, link, process, runtime, self_test
 from submissions.links.sandbox.limits import Limits
 from tests.harness.needs import need
@@ -186,12 +181,6 @@ def test_a_python_agent_has_the_kit_and_numpy_and_its_traceback_is_logged():
     ]
     assert 'File "/agent/team/mine.py", line 7, in act' in agent.log.text()
     assert "ZeroDivisionError" in agent.log.text()
-
-
-def test_the_runtime_has_all_that_the_kit_requires():
-    wheel = zipfile.ZipFile(io.BytesIO(build_wheel("http://site.example")))
-    (kit,) = (PathDistribution(each) for each in zipfile.Path(wheel).iterdir() if "dist-info" in each.name)
-    assert {need.name for need in map(Requirement, kit.requires) if not need.marker} <= {*runtime.KIT_NEEDS}
 
 
 def test_the_javascript_starter_runs_in_the_least_memory():
