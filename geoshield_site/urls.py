@@ -26,6 +26,7 @@ urlpatterns = [
     path("", include("geoshield_site.pages.urls")),
     path("", include("accounts.urls")),
     path("", include("rounds.urls")),
+    path("", include("event.urls")),
     path("", include("submissions.pages.urls")),
     path("", include("leaderboard.urls")),
     path("", include("organize.urls")),

@@ -44,6 +44,14 @@ def _stored_engines(request):
     use_catalog(Catalog())
 
 
+@pytest.fixture(autouse=True)
+def _default_look():
+    """Forget any other test's event. Until a test changes the look, no page queries for it."""
+    from event import look
+
+    look.remember(look.Look(), seconds=3600)
+
+
 def pytest_collection_finish():
     # Otherwise every full collection of garbage walks all the modules and tests again.
     gc.freeze()

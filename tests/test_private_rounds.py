@@ -123,7 +123,7 @@ def test_every_route_answers_outsiders_as_it_did_before_the_round_existed(db, cl
 def test_no_code_that_handles_a_request_finds_rounds_by_itself():
     """This also covers a round that is named in a body or a query, which the walk does not vary."""
     unfiltered = re.compile(r"Round\.objects(?!\.visible_to)|_or_404\(Round\b")
-    apps = ("accounts", "environment", "rounds", "submissions", "leaderboard", "geoshield_site")
+    apps = ("accounts", "environment", "rounds", "event", "submissions", "leaderboard", "geoshield_site")
     sources = {
         str(path.relative_to(ROOT)): path.read_text() for app in apps for path in (ROOT / app).rglob("*.py")
     }

@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
 from environment.errors import DATABASE_DOWN
+from event import look
 
 _FAULT = "the site could not finish this request, and has logged why"
 
@@ -21,4 +22,5 @@ def server_error(request: HttpRequest) -> HttpResponse:
     if re.match(settings.CORS_URLS_REGEX, request.path):
         return JsonResponse({"detail": DATABASE_DOWN if outage else _FAULT}, status=status, headers=headers)
     # Without the request, whose user would be read from the database.
-    return HttpResponse(render_to_string(f"{status}.html"), status=status, headers=headers)
+    page = render_to_string(f"{status}.html", {"look": look.last_known()})
+    return HttpResponse(page, status=status, headers=headers)

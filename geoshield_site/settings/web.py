@@ -57,6 +57,7 @@ INSTALLED_APPS = [
     "geoshield_site",
     "leaderboard",
     "submissions",
+    "event",
     "rounds",
     "environment",
     "accounts",
@@ -108,6 +109,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "accounts.signup.context",
+                "event.look.context",
                 "geoshield_site.monitoring.readiness.context",
             ]
         },

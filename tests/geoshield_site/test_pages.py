@@ -10,9 +10,11 @@ from django.test import Client
 from django.utils import timezone
 from django.utils.safestring import mark_safe
 
+from event import look
 from geoshield import __version__
 from geoshield.registry import all_engines, all_task_names, short_name
 from geoshield_site.pages.radar import BEARINGS, MAX_CONTACTS, contacts
+from geoshield_site.pages.server_error import server_error
 from tests.factories import make_round, make_team, make_user
 
 pytestmark = pytest.mark.django_db
@@ -72,14 +74,15 @@ def test_errors_are_pages_that_name_their_cause(client, settings):
 
 
 @pytest.mark.django_db
-def test_the_footer_names_the_release_even_on_the_page_for_a_fault(client):
-    for page in (client.get("/").text, render_to_string("500.html")):
+def test_the_footer_names_the_release_even_on_the_page_for_a_fault(client, rf):
+    for page in (client.get("/").text, server_error(rf.get("/")).text):
         assert f"GeoShield {__version__}" in page.partition("<footer")[2]
 
 
-def test_the_page_for_a_fault_needs_no_request_or_database(django_assert_num_queries):
+def test_the_page_for_a_fault_needs_no_user_or_database(rf, django_assert_num_queries):
+    look.remember(look.Look(), seconds=0)
     with django_assert_num_queries(0):
-        assert "A fault on our side" in render_to_string("500.html")
+        assert "A fault on our side" in server_error(rf.get("/")).text
 
 
 def test_a_field_is_tied_to_its_help_and_its_errors():

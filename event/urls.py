@@ -1,0 +1,9 @@
+from django.urls import path, re_path
+
+from event import views
+
+urlpatterns = [
+    path("pages/<slug:page>", views.page, name="event-page"),
+    re_path(r"^pictures/(?P<picture>[0-9a-z.]+)$", views.picture, name="picture"),
+    path("accent.css", views.accent, name="accent"),
+]
