@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
-from geoshield.errors import EngineError, RequestError, TooLargeError
+from geoshield.errors import EngineBusyError, EngineError, RequestError, TooLargeError
 from geoshield.parsing import shown
 
 P = ParamSpec("P")
@@ -43,6 +43,7 @@ _STATUSES = {
     ConflictError: 409,
     TooLargeError: 413,
     OverBudgetError: 429,
+    EngineBusyError: 503,
     EngineError: 500,
 }
 

@@ -3,20 +3,24 @@
 They are in this app because a server's address and token get the same guard and encryption as an agent's.
 """
 
+import hashlib
 import json
 from dataclasses import dataclass, field
 from functools import partial
 
+from django.core.cache import cache
+
 from accounts.models import User
 from geoshield.errors import EngineError, FieldError
 from geoshield.openenv.engine import KIND, MAX_STEPS
-from geoshield.openenv.session import Server
+from geoshield.openenv.session import WAIT_SECONDS, Server
 from geoshield.openenv.trial import Trial, clean_address, try_server
 from geoshield.plugins import is_range
 from geoshield.protocol.endpoints import clean_token
 from geoshield.wire import Json
 from rounds.benchmarks import change_private, check_name, save_benchmark
 from rounds.models import Benchmark
+from submissions import database
 from submissions.agents.addresses import networks_for_organizers
 from submissions.agents.encryption import DecryptionError, decrypt, encrypt
 from submissions.links.url import guarded_socket
@@ -43,7 +47,15 @@ def server_of(private: Json) -> Server:
         raise EngineError(
             "the token of the environment's server was stored under a SECRET_KEY that this site no longer has"
         ) from None
-    return Server(private["url"], token, partial(guarded_socket, networks_for_organizers()))
+    # The site's cache is a table, so every process sees a claim.
+    key = f"openenv-claim:{hashlib.sha256(private['url'].encode()).hexdigest()}"
+    return Server(
+        private["url"],
+        token,
+        partial(guarded_socket, networks_for_organizers()),
+        claim=lambda: database.start(cache.set, key, True, WAIT_SECONDS + 2),
+        is_claimed=lambda: database.start(cache.has_key, key).result(),
+    )
 
 
 def try_candidate(

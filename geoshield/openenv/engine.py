@@ -12,7 +12,15 @@ from geoshield.engine import Agent, Case, Episode, Outcome, Task, scaled_return
 from geoshield.errors import EngineError, UnavailableError
 from geoshield.isolation.process import REQUESTER
 from geoshield.openenv.sampling import Sampler
-from geoshield.openenv.session import InvalidActionError, RaisedError, Reply, Server, Session, open_session
+from geoshield.openenv.session import (
+    InvalidActionError,
+    RaisedError,
+    Reply,
+    Server,
+    Session,
+    give_way_to_runs,
+    open_session,
+)
 from geoshield.plugins import is_range
 from geoshield.stored import StoredEngine
 from geoshield.wire import Json
@@ -24,10 +32,6 @@ IDLE_SECONDS = 2
 """How long a practice episode keeps its place on the server between steps. It is replayed to go on later."""
 LONG_IDLE_SECONDS = 60
 """The same where episodes do not repeat, so that one which has lost its place cannot go on."""
-
-# Runs ask a full server more often, so they usually get a place before practice does.
-_PRACTICE_PAUSE_SECONDS = 1
-_RUN_PAUSE_SECONDS = 0.2
 
 _server_of: Callable[[Json], Server] | None = None
 
@@ -175,6 +179,8 @@ class _OpenEnvEpisode(Episode):
     def _send(self, action: Any) -> Reply:
         if not isinstance(action, dict):
             raise InvalidActionError("an action must be a JSON object")
+        if self._is_practice:
+            give_way_to_runs(self._engine.server())
         session = self._session or self._catch_up()
         try:
             return session.step(action)
@@ -216,8 +222,7 @@ class _OpenEnvEpisode(Episode):
         )
 
     def _connect(self) -> tuple[Session, Reply]:
-        pause = _PRACTICE_PAUSE_SECONDS if self._is_practice else _RUN_PAUSE_SECONDS
-        self._session, first = open_session(self._engine.server(), self._seed, pause)
+        self._session, first = open_session(self._engine.server(), self._seed, is_practice=self._is_practice)
         return self._session, first
 
     def _close_when_idle(self) -> None:

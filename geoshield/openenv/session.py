@@ -29,6 +29,7 @@ REPLY_SECONDS = 120
 WAIT_SECONDS = 10
 """How long one try for a place on a full server lasts."""
 
+_PAUSE_SECONDS = 0.2
 _CLOSE_SECONDS = 2
 _MAX_REWARD = 1e100
 
@@ -41,6 +42,9 @@ class Server:
     token: str = field(repr=False)
     make_socket: Callable[[Any], socket.socket]
     """Takes an item of `socket.getaddrinfo`, and raises `ForbiddenAddressError` if it may not be called."""
+    claim: Callable[[], object] = lambda: None
+    """Tells all the site's processes that a run is waiting for a place, for at least `WAIT_SECONDS`."""
+    is_claimed: Callable[[], bool] = lambda: False
 
     @property
     def headers(self) -> dict[str, str]:
@@ -69,13 +73,15 @@ class Reply(NamedTuple):
     done: bool
 
 
-def open_session(server: Server, seed: int, pause_seconds: float = 0.2) -> tuple["Session", Reply]:
+def open_session(server: Server, seed: int, *, is_practice: bool = False) -> tuple["Session", Reply]:
     """Return a new session and its first observation. While the server is full, try again after a pause.
 
     Raises `EngineBusyError` if it stays full for `WAIT_SECONDS`, and `ServerError` if it fails.
     """
-    give_up = time.monotonic() + WAIT_SECONDS
+    give_up, has_claimed = time.monotonic() + WAIT_SECONDS, False
     while True:
+        if is_practice:
+            give_way_to_runs(server)
         try:
             with ExitStack() as on_failure:
                 session = Session(server)
@@ -86,7 +92,16 @@ def open_session(server: Server, seed: int, pause_seconds: float = 0.2) -> tuple
         except EngineBusyError:
             if time.monotonic() > give_up:
                 raise
-        time.sleep(pause_seconds * random.uniform(0.5, 1.5))
+        if not (is_practice or has_claimed):
+            server.claim()
+            has_claimed = True
+        time.sleep(_PAUSE_SECONDS * random.uniform(0.5, 1.5))
+
+
+def give_way_to_runs(server: Server) -> None:
+    """Refuse practice while a run waits for a place, since any visitor could otherwise hold them all."""
+    if server.is_claimed():
+        raise EngineBusyError("teams' runs need every place on the environment's server; try again shortly")
 
 
 class Session:

@@ -3,12 +3,14 @@
 import json
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from io import StringIO
 from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
+from django.core.cache import cache
 from django.core.management import CommandError, call_command
 from websockets.sync.server import serve as serve_sockets
 
@@ -23,6 +25,7 @@ from leaderboard.publishing import publish
 from rounds.editing import close_now
 from rounds.models import Benchmark
 from tests.factories import make_team, make_user, signed_in
+from tests.harness.processes import wait_for
 from tests.plugins.test_rounds import load, verify
 from tests.submissions.rows import enter, fresh
 
@@ -40,7 +43,9 @@ def add(servers, monkeypatch):
         )
         return said.getvalue()
 
-    return add
+    yield add
+    # The cache's table is no model's, so it would carry a run's claim into the next test.
+    cache.clear()
 
 
 async def repeat(message, request):
@@ -136,6 +141,28 @@ def test_a_late_reply_fails_the_run_for_the_platform_and_answers_no_later_step(
     assert "not of your agent" in fresh(run).error
 
 
+def test_practice_that_holds_every_place_gives_way_to_a_waiting_run(add, client, monkeypatch):
+    add("digits")
+    monkeypatch.setattr(openenv_engine, "IDLE_SECONDS", 600)
+    engine, practice = get_engine("digits"), REQUESTER.set(SimpleNamespace(waiting=nullcontext))
+    visitors = [engine.start(Case(1, seed)) for seed in range(2)]
+    # Another thread works for no requester, as a worker does.
+    with ThreadPoolExecutor() as threads:
+        ranked = threads.submit(engine.start, Case(1, 3))
+        wait_for(engine.server().is_claimed)
+        for visitor in visitors:
+            with pytest.raises(EngineBusyError):
+                visitor.step({"digit": 0})
+        ranked.result().close()
+    refused = client.post("/envs/digits/reset", {}, "application/json")
+    REQUESTER.reset(practice)
+    assert refused.status_code == 503 and "runs need every place" in refused.text
+
+    cache.clear()
+    assert visitors[0].step({"digit": visitors[0].observe()["digit"]}).reward == 1
+    visitors[0].close()
+
+
 @pytest.mark.parametrize("name", ["digits", "unseeded"])
 def test_idle_practice_gives_up_its_place_and_goes_on_only_where_episodes_repeat(add, name, monkeypatch):
     assert ("ignores seeds" in add(name)) == (name == "unseeded")
@@ -150,6 +177,7 @@ def test_idle_practice_gives_up_its_place_and_goes_on_only_where_episodes_repeat
         engine.start(Case(1, 3))
     for episode in ranked:
         episode.close()
+    cache.clear()
 
     with pytest.raises(EngineError, match="lost its place") if name == "unseeded" else nullcontext():
         assert idle[0].step({"digit": idle[0].observe()["digit"]}).reward == 1
