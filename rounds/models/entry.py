@@ -24,7 +24,7 @@ class Entrant(models.Model):
 
 
 class Admission(models.Model):
-    """A team that an organizer let into a round. Only a private round needs these."""
+    """A team that an organizer let into a round. A private round needs these, as does `needs_approval`."""
 
     round = models.ForeignKey(Round, models.CASCADE, related_name="admissions")
     team = models.ForeignKey(Team, models.CASCADE, related_name="+")
@@ -34,6 +34,22 @@ class Admission(models.Model):
 
     def __str__(self) -> str:
         return f"{self.team} in {self.round}"
+
+
+class EntryRequest(models.Model):
+    """A team's request to enter a round that needs approval. It waits until the team has an `Admission`."""
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="entry_requests")
+    team = models.ForeignKey(Team, models.CASCADE, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    # Empty unless an organizer has declined it.
+    declined_because = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["round", "team"], name="one_request_a_team")]
+
+    def __str__(self) -> str:
+        return f"{self.team} for {self.round}"
 
 
 class RosterEntry(models.Model):

@@ -3,6 +3,7 @@
 import json
 import secrets
 import threading
+from datetime import datetime
 from weakref import WeakValueDictionary
 
 from django.contrib.auth.models import AnonymousUser
@@ -90,6 +91,7 @@ class Round(models.Model):
         OPEN = "open"
         CLOSED = "closed"
         PUBLISHED = "published"
+        WITHDRAWN = "withdrawn"
 
     class Visibility(models.TextChoices):
         PUBLIC = "public"
@@ -105,6 +107,11 @@ class Round(models.Model):
     closes = models.DateTimeField(null=True, blank=True)
     freezes = models.DateTimeField(null=True, blank=True)
     published_at = models.DateTimeField(null=True, editable=False)
+    withdrawn_at = models.DateTimeField(null=True, editable=False)
+    withdrawal_reason = models.TextField(blank=True, editable=False)
+    needs_approval = models.BooleanField(default=False)
+    lock_teams = models.BooleanField(default=True)
+    late_submissions = models.BooleanField(default=False)
     tasks = models.JSONField(help_text="Task names, like triage/1.")
     weights = models.JSONField(default=dict, blank=True, help_text="Task name to weight; 1 where absent.")
     episodes_per_task = models.PositiveIntegerField()
@@ -157,6 +164,8 @@ class Round(models.Model):
         now = timezone.now()
         if self.published_at:
             return self.State.PUBLISHED
+        if self.withdrawn_at:
+            return self.State.WITHDRAWN
         if now < self.opens:
             return self.State.UPCOMING
         return self.State.CLOSED if self.closes and now >= self.closes else self.State.OPEN
@@ -184,6 +193,20 @@ class Round(models.Model):
     @property
     def is_private(self) -> bool:
         return self.visibility == self.Visibility.PRIVATE
+
+    @property
+    def admits_teams(self) -> bool:
+        """Whether organizers decide which teams may enter."""
+        return self.is_private or self.needs_approval
+
+    @property
+    def takes_late_runs(self) -> bool:
+        return self.late_submissions and self.published_at is not None
+
+    @property
+    def rosters_locked_until(self) -> datetime | None:
+        """Until when a ranked run locks its team's roster, if it does."""
+        return self.closes if self.lock_teams and not self.withdrawn_at else None
 
     @property
     def description_html(self) -> SafeString:

@@ -103,6 +103,8 @@ class Submission(LeasedModel):
     check_tasks = models.JSONField(default=list)
     # An organizer's trial is a check with this round's tasks, size, weights and deadline.
     trial_of = models.ForeignKey(Round, models.SET_NULL, null=True, related_name="trials")
+    # A late submission to a published round has this in place of `round`, so no board or grade can count it.
+    late_in = models.ForeignKey(Round, models.PROTECT, null=True, related_name="late_runs")
     submitted_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     idempotency_key = models.CharField(max_length=255, blank=True)
     charge = models.CharField(max_length=10, choices=Charge, default=Charge.FREE)
@@ -255,13 +257,18 @@ class Submission(LeasedModel):
         return list(self.round.tasks if self.round else self.check_tasks)
 
     @property
+    def terms_from(self) -> Round | None:
+        """The round whose tasks, weights and limits it has, ranked or not. A check has none."""
+        return self.round or self.trial_of or self.late_in
+
+    @property
     def reply_seconds(self) -> float:
-        round = self.round or self.trial_of
+        round = self.terms_from
         return round.reply_seconds if round else DEFAULT_REPLY_SECONDS
 
     @property
     def weights(self) -> dict[str, float]:
-        round = self.round or self.trial_of
+        round = self.terms_from
         return dict(round.weights) if round else {}
 
 
