@@ -39,7 +39,7 @@ _Start = Callable[[int], Json]
 @click.option("--link", metavar="URL", help="The agent's paper or code, for boards to show.")
 @site_options.concurrency
 @site_options.take_over
-@click.option("--check", is_flag=True, help="Run a free check on public cases of the round's tasks instead.")
+@click.option("--check", is_flag=True, help="Run a free check with the round's tasks and limits instead.")
 @click.option("--trial", is_flag=True, help="For organizers: an unranked run, also before the round opens.")
 @click.option("--auth-token", envvar="GEOSHIELD_AGENT_TOKEN", show_envvar=True, help="Sent to URL as Bearer.")
 @click.option("--wait/--no-wait", default=True, help="Follow the submission to its end.")
@@ -90,7 +90,7 @@ def command(
     if check:
         other_side = round.get("campaigns_from") or round.get("defended_in")
         tasks = [*round["tasks"], *(portal.round(other_side)["tasks"] if other_side else ())]
-        start = partial(portal.check, tasks=tasks)
+        start = partial(portal.check, tasks=tasks, round_slug=round_slug)
     if description := _given(method=method, link=link):
         start = partial(_describe_and_start, portal, description, start)
     broken = False

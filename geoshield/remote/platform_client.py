@@ -70,8 +70,9 @@ class PlatformClient:
             timeout=_UPLOAD_SECONDS,
         )
 
-    def check(self, agent_id: int, tasks: Sequence[str]) -> Json:
-        return self._start_run(f"/agents/{agent_id}/check", {"tasks": list(tasks)})
+    def check(self, agent_id: int, tasks: Sequence[str], round_slug: str | None = None) -> Json:
+        limits = {"round": round_slug} if round_slug else {}
+        return self._start_run(f"/agents/{agent_id}/check", {"tasks": list(tasks), **limits})
 
     def follow(self, submission_id: int) -> Iterator[Json]:
         """Poll the submission and yield each state, until it has ended."""

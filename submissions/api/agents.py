@@ -9,6 +9,7 @@ from rest_framework.throttling import UserRateThrottle
 
 from accounts.access import team_of, user_of
 from geoshield.protocol.frames import SUBPROTOCOL
+from rounds.access import find_round
 from submissions.agents import registration
 from submissions.api.base import CONFLICT, IDEMPOTENCY_KEY, TeamView, own
 from submissions.api.serializers import (
@@ -110,9 +111,11 @@ class AgentCheck(TeamView[Agent]):
     )
     def post(self, request: Request, id: int) -> Response:
         """Start a free, unranked submission on a few public seeds."""
-        agent, tasks = own_agent(request, id), self.read(CheckSerializer)["tasks"]
+        agent, given = own_agent(request, id), self.read(CheckSerializer)
+        round = find_round(request, given["round"]) if "round" in given else None
         key = request.headers.get("Idempotency-Key")
-        return self.answer_with(accepting.start_check(user_of(request), agent, tasks, key), 202)
+        check = accepting.start_check(user_of(request), agent, given["tasks"], key, round)
+        return self.answer_with(check, 202)
 
 
 class HandshakeThrottle(UserRateThrottle):

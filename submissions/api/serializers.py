@@ -117,8 +117,9 @@ class CheckSerializer(serializers.Serializer[Any]):
         child=serializers.CharField(max_length=40),
         max_length=100,
         default=list,
-        help_text="Names like triage/1. Every task unless given.",
+        help_text="Names like triage/1. By default the round's, or with no round triage and crisis.",
     )
+    round = serializers.SlugField(required=False, help_text="The round whose limits the check gets.")
 
 
 class AgentChoiceSerializer(serializers.Serializer[Any]):

@@ -13,7 +13,6 @@ from submissions.api.base import CONFLICT, IDEMPOTENCY_KEY, TeamView, own
 from submissions.api.serializers import AgentChoiceSerializer, PlayedEpisodeSerializer, SubmissionSerializer
 from submissions.intake import accepting
 from submissions.models import PlayedEpisode, Submission
-from submissions.refusals import RefusalError
 from submissions.runs import endings, episodes
 
 
@@ -40,10 +39,7 @@ class RoundEntry(TeamView[Submission]):
         start = accepting.start_trial if choice["trial"] else accepting.submit
         with transaction.atomic():
             submission = start(user_of(request), round, agent, key)
-            if choice.get("code_sha256", submission.code_sha256) != submission.code_sha256:
-                raise RefusalError(
-                    f"the agent {agent.name!r} has been given other code meanwhile; upload again"
-                )
+            accepting.require_same_code(submission, choice.get("code_sha256"))
         return self.answer_with(submission, 202)
 
 

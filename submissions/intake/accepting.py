@@ -83,14 +83,40 @@ def rules_to_accept(team: Team, round: Round) -> Round | None:
 
 @transaction.atomic
 def start_check(
-    user: User, agent: Agent, tasks: Sequence[str] = (), idempotency_key: str | None = None
+    user: User,
+    agent: Agent,
+    tasks: Sequence[str] = (),
+    idempotency_key: str | None = None,
+    round: Round | None = None,
 ) -> Submission:
-    """Start a free, unranked run on public seeds of `tasks`, or of the default tasks."""
-    names = check_tasks(tasks)
+    """Start a free, unranked run on public seeds of `tasks`, or else of the round's or the default tasks.
+
+    It copies the limits of `round`, which the user must be able to see, and never uses its key or packs.
+    An upload's default is the round for which its code was sent.
+    """
+    if round is None and agent.kind == AgentKind.UPLOAD and agent.uploaded_for_id:
+        round = Round.objects.visible_to(user).filter(pk=agent.uploaded_for_id).first()
+    names = check_tasks(tasks or (contest_tasks(round) if round else ()))
     if earlier := _begin(user, None, agent, idempotency_key):
         return earlier
     quota.require_check_left(agent.team)
-    return _accept(user, agent, idempotency_key, check_tasks=names, episodes_total=len(names) * CHECK_SEEDS)
+    limits = {"check_for": round, "check_reply_seconds": round.reply_seconds} if round else {}
+    size = len(names) * CHECK_SEEDS
+    return _accept(user, agent, idempotency_key, check_tasks=names, episodes_total=size, **limits)
+
+
+def contest_tasks(round: Round) -> list[str]:
+    """Return the tasks that an agent plays if it enters the round, in this stage and any other."""
+    return list(dict.fromkeys(task for stage in round.linked_rounds for task in stage.tasks))
+
+
+def require_same_code(submission: Submission, code_sha256: str | None) -> None:
+    """Refuse a submission of other code than its sender saw. Call this in the transaction that made it."""
+    if code_sha256 not in (None, submission.code_sha256):
+        raise RefusalError(
+            f"the agent {submission.agent_name!r} has been given other code meanwhile, so nothing was "
+            "submitted; submit that code, or upload again"
+        )
 
 
 @transaction.atomic
@@ -177,9 +203,8 @@ def _accept(user: User, agent: Agent, key: str | None, **fields: Any) -> Submiss
     if agent.kind == AgentKind.UPLOAD:
         require_accepted(agent.kind, None)
         storage.require_stored(agent.team, agent.code_sha256)
-        fields.update(
-            _sandbox_terms(agent, fields.get("round") or fields.get("trial_of"), fields["episodes_total"])
-        )
+        round = fields.get("round") or fields.get("trial_of")
+        fields.update(_sandbox_terms(round, fields.get("check_for"), fields["episodes_total"]))
     submission = Submission.objects.create(
         team=agent.team,
         agent=agent,
@@ -193,9 +218,9 @@ def _accept(user: User, agent: Agent, key: str | None, **fields: Any) -> Submiss
     return submission
 
 
-def _sandbox_terms(agent: Agent, round: Round | None, episodes: int) -> dict[str, Any]:
-    """Return what an upload's run gets. A check borrows that from the round for which the code was sent."""
-    terms = round or agent.uploaded_for
+def _sandbox_terms(round: Round | None, check_for: Round | None, episodes: int) -> dict[str, Any]:
+    """Return what an upload's run gets. A check borrows that from the round that it is for."""
+    terms = round or check_for
     if terms is None:
         return {}
     tokens = terms.tokens_per_run or 0

@@ -116,9 +116,7 @@ def _give_code(team: Team, upload: Upload, spec: str, name: str, round: Round | 
 
 def _start_check(user: User, agent: Agent, round: Round | None) -> Submission | None:
     """Start a check, unless the same one is under way, as when an upload is sent again after a lost reply."""
-    tasks = (
-        list(dict.fromkeys(task for stage in round.linked_rounds for task in stage.tasks)) if round else []
-    )
+    tasks = accepting.contest_tasks(round) if round else []
     same: dict[str, object] = {
         "code_sha256": agent.code_sha256,
         "spec": agent.spec,
@@ -126,11 +124,11 @@ def _start_check(user: User, agent: Agent, round: Round | None) -> Submission | 
         "trial_of": None,
     }
     if round:
-        same.update(cpus=round.cpus, memory_mb=round.memory_mb, model=round.model)
+        same["check_for"] = round
     for check in agent.submissions.filter(status__in=Submission.UNFINISHED, **same):
         if check.check_tasks == tasks or not tasks:
             return check
     try:
-        return accepting.start_check(user, agent, tasks)
+        return accepting.start_check(user, agent, round=round)
     except OverQuotaError:
         return None

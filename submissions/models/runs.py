@@ -101,6 +101,9 @@ class Submission(LeasedModel):
     # A check has no round, and names its own tasks.
     round = models.ForeignKey(Round, models.PROTECT, null=True, related_name="submissions")
     check_tasks = models.JSONField(default=list)
+    # The round whose limits a check copied. Its team may no longer see it: read it through `Report`.
+    check_for = models.ForeignKey(Round, models.SET_NULL, null=True, related_name="+")
+    check_reply_seconds = models.FloatField(default=DEFAULT_REPLY_SECONDS, db_default=DEFAULT_REPLY_SECONDS)
     # An organizer's trial is a check with this round's tasks, size, weights and deadline.
     trial_of = models.ForeignKey(Round, models.SET_NULL, null=True, related_name="trials")
     # A late submission to a published round has this in place of `round`, so no board or grade can count it.
@@ -264,7 +267,7 @@ class Submission(LeasedModel):
     @property
     def reply_seconds(self) -> float:
         round = self.terms_from
-        return round.reply_seconds if round else DEFAULT_REPLY_SECONDS
+        return round.reply_seconds if round else self.check_reply_seconds
 
     @property
     def weights(self) -> dict[str, float]:

@@ -61,7 +61,9 @@ def _missing_part() -> str | None:
         return f"this Python has no pip for teams' requirements. Run: {sys.executable} -m ensurepip"
     try:
         import pyseccomp  # noqa: F401
-    except (ImportError, RuntimeError, OSError):
+    except ImportError:
+        return f"the Python package pyseccomp is missing. Run: {sys.executable} -m pip install pyseccomp"
+    except (RuntimeError, OSError):
         return "libseccomp cannot be loaded. Run: apt-get install libseccomp2"
     return None
 
