@@ -13,7 +13,7 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from geoshield.wire import Json
-from leaderboard import bundling, spreadsheet
+from leaderboard import bundling, crowds, spreadsheet
 from leaderboard.boards import Leaderboard, board_for
 from leaderboard.cache import with_etag
 from leaderboard.copies import mark_baseline_copies
@@ -36,15 +36,33 @@ class _RoundView(APIView):
         return find_round(self.request, slug)
 
 
-class LeaderboardView(_RoundView):
+class _BoardView(_RoundView):
+    def make(self, leaderboard: Leaderboard) -> bytes:
+        raise NotImplementedError
+
+    def content(self, slug: str) -> bytes:
+        """Return the caller's board. Those who get the public's and ask together share it."""
+        request = self.request
+
+        def own() -> bytes:
+            return self.make(board_for(self.round(slug), request.user))
+
+        if crowds.is_ordinary(request.user) and slug in dict(crowds.visible_rounds(request._request)):
+            return crowds.shared(request._request, request.build_absolute_uri(), own)
+        return own()
+
+
+class LeaderboardView(_BoardView):
     @extend_schema(
         summary="A round's leaderboard",
         parameters=[_SORT, OpenApiParameter("page", int)],
         responses={200: LeaderboardSerializer},
     )
     def get(self, request: Request, slug: str) -> HttpResponse:
-        leaderboard = board_for(self.round(slug), request.user)
-        facts = _facts(leaderboard)
+        return _revalidated(request, HttpResponse(self.content(slug), "application/json"))
+
+    def make(self, leaderboard: Leaderboard) -> bytes:
+        request, facts = self.request, _facts(leaderboard)
 
         def render() -> bytes:
             pages = PageNumberPagination()
@@ -62,20 +80,22 @@ class LeaderboardView(_RoundView):
             repr(facts),
             *(row["agent"] for row in leaderboard.baselines),
         )
-        return _revalidated(request, HttpResponse(leaderboard.cached(name, render), "application/json"))
+        return leaderboard.cached(name, render)
 
 
-class SpreadsheetView(_RoundView):
+class SpreadsheetView(_BoardView):
     @extend_schema(
         summary="A round's whole leaderboard as CSV",
         parameters=[_SORT],
         responses={(200, "text/csv"): OpenApiTypes.STR},
     )
     def get(self, request: Request, slug: str) -> HttpResponse:
-        leaderboard, sort = board_for(self.round(slug), request.user), _sort(request)
-        text = leaderboard.cached(("csv", sort), lambda: spreadsheet.to_csv(leaderboard, sort))
-        reply = HttpResponse(text, content_type="text/csv; charset=utf-8", headers=_download(f"{slug}.csv"))
+        reply = HttpResponse(self.content(slug), "text/csv; charset=utf-8", headers=_download(f"{slug}.csv"))
         return _revalidated(request, reply)
+
+    def make(self, leaderboard: Leaderboard) -> bytes:
+        sort = _sort(self.request)
+        return leaderboard.cached(("csv", sort), lambda: spreadsheet.to_csv(leaderboard, sort)).encode()
 
 
 class BundleView(_RoundView):

@@ -61,15 +61,15 @@ class Leaderboard:
         """Like `cached`, for what can change without the board until the round is published."""
         return self.cached(name, make) if self.is_published else make()
 
-    def place_of(self, team_id: int) -> Json | None:
-        """Return the `rank` and `team_slug` of the team's best row."""
+    @property
+    def places(self) -> dict[int, Json]:
+        """The `rank` and `team_slug` of each team's best row, by team."""
 
-        def places() -> dict[int, Json]:
-            return {
-                row["team"]: dict(row) for row in self.standings("-score").values("team", "rank", "team_slug")
-            }
+        def find() -> dict[int, Json]:
+            rows = self.standings("-score").values("team", "rank", "team_slug")
+            return {row["team"]: dict(row) for row in rows}
 
-        return self.cached("places", places).get(team_id)
+        return self.cached("places", find)
 
     @property
     def bundle(self) -> Bundle | None:

@@ -7,6 +7,9 @@ from datetime import datetime
 
 from geoshield.wire import Json
 
+Steps = Sequence[tuple[datetime, float]]
+"""Scores, each with the time from which it held."""
+
 _STEPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
 
 
@@ -79,29 +82,35 @@ def _move(row: Json) -> str:
     return f"{places:+}".replace("-", "−") if places else ""
 
 
-def chart(records: Sequence[Json], baselines: Sequence[Json], until: datetime) -> Json | None:
-    """Return a chart with a line that steps up at each record, and a level line for each baseline."""
-    if not records:
+def chart(series: Sequence[Json], best: Steps, levels: Sequence[Json], until: datetime) -> Json | None:
+    """Return a chart of lines that step up.
+
+    Each of the `series` has its `steps`. `best` is drawn as an area under them, and `levels` as level lines.
+    """
+    marks = [mark for steps in (best, *(each["steps"] for each in series)) for mark in steps]
+    if not series:
         return None
-    times = [datetime.fromisoformat(record["at"]) for record in records]
-    start, end = times[0], max(until, times[-1])
-    scale = Scale.around(mark["score"] for mark in (*records, *baselines))
+    start, end = min(at for at, _ in marks), max(until, *(at for at, _ in marks))
+    scale = Scale.around([*(score for _, score in marks), *(level["score"] for level in levels)])
 
     def height(score: float) -> float:
         return round(100 - scale.percent(score), 2)
 
-    points = [
-        {**record, "x": round(100 * ((at - start) / (end - start)), 2) if end > start else 0}
-        | {"y": height(record["score"])}
-        for record, at in zip(records, times, strict=True)
-    ]
-    ends = [*(point["x"] for point in points[1:]), 100]
-    steps = (f"{point['x']},{point['y']} {x},{point['y']}" for point, x in zip(points, ends, strict=True))
+    def draw(steps: Steps) -> Json:
+        # The last step needs some room to its right, or it would show no level.
+        lefts = [round(97 * ((at - start) / (end - start)), 2) if end > start else 0 for at, _ in steps]
+        points = [
+            {"x": x, "y": height(score), "score": score} for x, (_, score) in zip(lefts, steps, strict=True)
+        ]
+        rights = [*lefts[1:], 100]
+        line = (f"{each['x']},{each['y']} {x},{each['y']}" for each, x in zip(points, rights, strict=True))
+        return {"points": points, "line": " ".join(line)}
+
     return {
         "start": start,
         "end": end,
-        "points": points,
-        "line": " ".join(steps),
+        "series": [{**each, **draw(each["steps"])} for each in series],
+        "best": draw(best) if best else None,
         "ticks": [{"score": score, "y": height(score)} for score in scale.ticks()],
-        "baselines": [{**baseline, "y": height(baseline["score"])} for baseline in baselines],
+        "baselines": [{**level, "y": height(level["score"])} for level in levels],
     }

@@ -31,6 +31,11 @@ def default_round(viewer: Viewer) -> Round | None:
     return round if round and board_for(round, None).count else featured_round(viewer, practice_last=False)
 
 
+def has_private_rounds() -> bool:
+    """Return whether viewers may differ in the rounds that they see."""
+    return Round.objects.filter(visibility=Round.Visibility.PRIVATE).exists()
+
+
 def top(viewer: Viewer = None, size: int = 5) -> Json | None:
     """Return the head of the featured board, as `leaderboard/_top.html` needs it under the name `top`."""
     round = featured_round(viewer)

@@ -24,6 +24,7 @@ from geoshield import wire
 from geoshield.errors import TooLargeError
 from geoshield.registry import load_plugins, names_built_in
 from geoshield_site.gateway.bodies import pass_on, read_body
+from geoshield_site.gateway.live_boards import LiveBoards, is_poll
 from geoshield_site.gateway.pages import Pages, response_start
 from submissions.api.sockets import AGENT_SOCKET_PATH, AgentSockets
 
@@ -33,6 +34,7 @@ class Gateway:
         """`upload_limits` gives the largest body for the paths with each prefix. Others take little."""
         self._site = site
         self._upload_limits = upload_limits
+        self._live_boards = LiveBoards(site.get)
         self._sockets = Sockets()
         self._agent_sockets = AgentSockets()
         view = convert_exception_to_response(_call_view)
@@ -45,6 +47,8 @@ class Gateway:
             await self._agent_sockets.serve(scope, receive, send, int(match[1]))
         elif scope["type"] == "websocket":
             await self._sockets.serve(scope, receive, send, _episode_route(scope["path"]))
+        elif is_poll(scope):
+            await self._live_boards.answer(scope, send)
         else:
             with suppress(RequestAborted):
                 await self._answer(scope, receive, send)

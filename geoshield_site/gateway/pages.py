@@ -1,6 +1,7 @@
 """Pages and the platform API behind the gateway. A thread makes a reply, and never waits for its reader."""
 
 import asyncio
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
@@ -20,7 +21,7 @@ from environment.admission import account_for
 from environment.asgi import Message, Receive, Scope, Send
 from environment.replays import takes_turns
 from environment.turns import TURNS, Lane
-from geoshield_site.gateway.coalescing import Coalescer, count_request, sharing_key
+from leaderboard.crowds import ARRIVED
 
 _CHUNK_BYTES = 64 * 1024
 
@@ -33,26 +34,34 @@ class Pages:
         self._downloads = ThreadPoolExecutor(4, "downloads")
         # Static files need no database, so they must not queue behind requests that wait for it.
         self._files = ThreadPoolExecutor(2, "static")
-        self._coalescer = Coalescer()
 
     async def __call__(self, scope: Scope, body: IO[bytes], receive: Receive, send: Send) -> None:
         static = scope["path"].startswith(settings.STATIC_URL)
-        loop, threads = asyncio.get_running_loop(), self._files if static else self._views
-        make = partial(loop.run_in_executor, threads, copy_context().run, self._reply, scope, body)
         if not static and (lane := _replay_lane(scope["path"])):
             # The query may not be text, which is for `_reply` to say.
             account = account_for(ASGIRequest({**scope, "query_string": b""}, BytesIO()))
             response = await TURNS.in_thread(account, lane, self._reply, scope, body)
         else:
-            key, may_join = sharing_key(scope), partial(count_request, scope)
-            with TURNS.ahead_of_practice():
-                response = await (self._coalescer.reply(key, make, may_join) if key else make())
+            response = await self._in_thread(self._files if static else self._views, scope, body)
         if isinstance(response, StreamingHttpResponse):
             await _stream(response, self._files if static else self._downloads, receive, send)
         else:
             assert isinstance(response, HttpResponse)
             await send(response_start(response))
             await send({"type": "http.response.body", "body": response.content})
+
+    async def get(self, scope: Scope) -> tuple[Message, bytes]:
+        """Return the start and the body of the reply to a GET whose view does not stream."""
+        response = await self._in_thread(self._views, scope, BytesIO())
+        assert isinstance(response, HttpResponse)
+        return response_start(response), response.content
+
+    async def _in_thread(
+        self, threads: ThreadPoolExecutor, scope: Scope, body: IO[bytes]
+    ) -> HttpResponseBase:
+        reply = partial(copy_context().run, self._reply, {**scope, ARRIVED: time.monotonic()}, body)
+        with TURNS.ahead_of_practice():
+            return await asyncio.get_running_loop().run_in_executor(threads, reply)
 
     def _reply(self, scope: Scope, body: IO[bytes]) -> HttpResponseBase:
         try:

@@ -138,7 +138,7 @@ def test_each_member_has_only_its_own_row_marked(round, alder):
     finish(round, birch := make_team("Birch"), 0.75)
     for team, rank in ((alder, 2), (birch, 1)):
         page = Viewer(team.captain).get(PAGES[0]).text
-        _, marked = page.split('<tr class="mine">')
+        _, marked = page.split(' class="mine"')
         assert team.name in marked.partition("</tr>")[0] and f"Your team: rank {rank}" in page
     assert 'class="mine"' not in Viewer().get(PAGES[0]).text
 

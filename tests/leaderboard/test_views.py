@@ -3,7 +3,7 @@ import re
 import pytest
 from django.template.loader import render_to_string
 
-from leaderboard import baselines, featured, views
+from leaderboard import baselines, featured, round_page
 from leaderboard.drawing import Scale
 from leaderboard.publishing import publish
 from leaderboard.rulings import disqualify
@@ -37,7 +37,7 @@ def text(page):
 
 
 def test_the_board_is_sorted_and_paged_by_links(client, round, monkeypatch):
-    monkeypatch.setattr(views, "PAGE_SIZE", 2)
+    monkeypatch.setattr(round_page, "PAGE_SIZE", 2)
     page = client.get("/leaderboard")
     assert listed(page) == ["Alder", "Birch"]
     assert 'href="?sort=triage%2F1"' in page.text
