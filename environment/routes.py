@@ -2,7 +2,7 @@
 
 from django.urls import include, path, re_path
 
-from environment.views import describing, playing
+from environment.views import describing, mcp, playing
 
 _BASE = r"(?:envs/(?P<env>[^/]+)/)?(?:sessions/(?P<session_id>[^/]+)/)?"
 
@@ -20,7 +20,7 @@ _under_a_base = [
     path("health", describing.HealthView.as_view()),
     path("metadata", describing.MetadataView.as_view()),
     path("schema", describing.SchemaView.as_view()),
-    path("mcp", describing.McpView.as_view()),
+    path("mcp", mcp.McpView.as_view()),
     path("openapi.json", describing.OpenApiView.as_view()),
     path("ws", describing.SocketView.as_view()),
 ]

@@ -99,7 +99,8 @@ class Conversation:
                 return {"type": "state", "data": self._current().state()}
             case "mcp":
                 self._require_thread()
-                return {"type": "mcp", "data": mcp.answer(data, Episodes(self._engine, self._caller))}
+                answer = mcp.answer(data, Episodes(self._engine, self._caller))
+                return {"type": "mcp", "data": answer.message}
             case "close":
                 return None
         return error(

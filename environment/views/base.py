@@ -26,8 +26,8 @@ def engine_at(env: str | None) -> Engine:
         raise NotFoundError(str(error)) from None
 
 
-def reply(value: Any) -> HttpResponse:
-    return HttpResponse(wire.dumps(value), content_type="application/json")
+def reply(value: Any, status: int = 200) -> HttpResponse:
+    return HttpResponse(wire.dumps(value), content_type="application/json", status=status)
 
 
 class EpisodeApiView(View):

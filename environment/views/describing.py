@@ -4,12 +4,12 @@ from urllib.parse import quote
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
-from environment import descriptions, mcp
+from environment import descriptions
 from environment.errors import NotFoundError
 from environment.health import HEALTH
 from environment.openapi.episode_api import episode_document
 from environment.views.base import EpisodeApiView, reply
-from geoshield.errors import RequestError, TooLargeError
+from geoshield.errors import RequestError
 from geoshield.local import describe, describe_tasks
 from geoshield.registry import all_engines
 
@@ -47,24 +47,6 @@ class HealthView(EpisodeApiView):
         if problem := HEALTH.problem():
             return JsonResponse({"detail": problem}, status=503, headers={"Retry-After": "2"})
         return reply(descriptions.health(self.engine))
-
-
-class McpView(EpisodeApiView):
-    """The Streamable HTTP transport, with no streams. OpenEnv's validator wants errors to have status 200."""
-
-    def post(self, request: HttpRequest, **url: str) -> HttpResponse:
-        version = request.headers.get("MCP-Protocol-Version")
-        if version and version not in mcp.PROTOCOL_VERSIONS:
-            cause = f"unsupported protocol version; this server has {', '.join(mcp.PROTOCOL_VERSIONS)}"
-            return JsonResponse(mcp.error_reply(None, mcp.INVALID_REQUEST, cause), status=400)
-        try:
-            message = self.body()
-        except TooLargeError:
-            raise
-        except RequestError:
-            message = None
-        answer = mcp.answer(message, self.episodes, self.url_id)
-        return HttpResponse(status=202) if answer is None else reply(answer)
 
 
 class OpenApiView(EpisodeApiView):

@@ -76,3 +76,104 @@ def test_a_mistake_is_a_result_that_the_model_can_read(api, tool, arguments, cau
 def test_a_teams_episode_answers_only_to_its_token(api):
     call(api_client(make_team().captain), "reset", session_id="ours")
     assert "belongs to a team" in call(api, "step", session_id="ours", action={})["content"][0]["text"]
+
+
+NEWEST, VERSION = "2026-07-28", "io.modelcontextprotocol/protocolVersion"
+META = {VERSION: NEWEST, "io.modelcontextprotocol/clientCapabilities": {}}
+
+
+def send_newest(api, method, params=None, meta=META, changed=None):
+    params = {**(params or {}), "_meta": meta}
+    headers = {"MCP-Protocol-Version": NEWEST, "Mcp-Method": method, "Mcp-Name": params.get("name")}
+    headers.update(changed or {})
+    return send(api, method, params, **{name: value for name, value in headers.items() if value})
+
+
+def test_the_newest_version_needs_no_handshake(api):
+    found, listed = (
+        send_newest(api, method).json()["result"] for method in ("server/discover", "tools/list")
+    )
+    encoded = {"Mcp-Name": "=?base64?cmVzZXQ=?="}
+    called = send_newest(api, "tools/call", {"name": "reset"}, changed=encoded).json()["result"]
+
+    assert {NEWEST, "2024-11-05"} <= set(found["supportedVersions"])
+    assert listed["tools"] == send(api, "tools/list").json()["result"]["tools"]
+    assert all(result["ttlMs"] > 0 and result["cacheScope"] == "private" for result in (found, listed))
+    assert called["structuredContent"]["session_id"] and "ttlMs" not in called
+    for result in (found, listed, called):
+        assert result["resultType"] == "complete"
+        assert result["_meta"]["io.modelcontextprotocol/serverInfo"]["name"] == "geoshield-triage-v1"
+
+
+@pytest.mark.parametrize(
+    ("meta", "changed", "code"),
+    [
+        (META, {"Mcp-Name": "rules"}, -32020),
+        (META, {"Mcp-Name": None}, -32020),
+        (META, {"Mcp-Method": "tools/list"}, -32020),
+        (META, {"Mcp-Method": None}, -32020),
+        (META, {"MCP-Protocol-Version": "2025-11-25"}, -32020),
+        (META, {"MCP-Protocol-Version": None}, -32020),
+        ({**META, VERSION: "2025-11-25"}, {}, -32020),
+        ({**META, VERSION: ["2025-11-25"]}, {"MCP-Protocol-Version": None}, -32602),
+        ({VERSION: NEWEST}, {}, -32602),
+        (None, {}, -32602),
+    ],
+)
+def test_a_request_that_disagrees_with_its_headers_plays_nothing(api, meta, changed, code):
+    reset = {"name": "reset", "arguments": {"session_id": "mine"}}
+
+    refused = send_newest(api, "tools/call", reset, meta, changed)
+
+    assert (refused.status_code, refused.json()["error"]["code"], refused.json()["id"]) == (400, code, 7)
+    assert "unknown episode" in call(api, "step", session_id="mine", action={})["content"][0]["text"]
+
+
+def test_a_later_client_is_told_which_versions_to_use(api):
+    later = "2031-01-01"
+    refused = send_newest(api, "tools/list", None, {**META, VERSION: later}, {"MCP-Protocol-Version": later})
+    error = refused.json()["error"]
+
+    assert (refused.status_code, error["code"], error["data"]["requested"]) == (400, -32022, later)
+    assert NEWEST in error["data"]["supported"]
+
+
+@pytest.mark.parametrize(
+    ("method", "status", "code"),
+    [("initialize", 404, -32601), ("ping", 404, -32601), ("tools/call", 200, -32602)],
+)
+def test_the_newest_version_gives_errors_their_status(api, method, status, code):
+    refused = send_newest(api, method, {"name": "dance"})
+    assert (refused.status_code, refused.json()["error"]["code"]) == (status, code)
+
+
+@pytest.mark.parametrize(
+    ("origin", "host", "status"),
+    [
+        ("https://site.example", "site.example", 200),
+        ("https://chat.example", "site.example", 200),
+        ("http://localhost:6274", "site.example", 200),
+        ("http://[::1]:6274", "site.example", 200),
+        ("http://192.0.2.7:7860", "192.0.2.7:7860", 200),
+        ("http://192.0.2.8:7860", "192.0.2.7:7860", 403),
+        ("http://rebound.example:7860", "rebound.example:7860", 403),
+        ("http://localhost.other.example", "localhost", 403),
+        ("http://site.example", "site.example", 403),
+        ("null", "localhost", 403),
+        ("http://[", "localhost", 403),
+    ],
+)
+def test_only_trusted_pages_may_call(api, settings, origin, host, status):
+    settings.SITE_URL, settings.GEOSHIELD_MCP_ORIGINS = "https://site.example", ["https://chat.example"]
+    settings.ALLOWED_HOSTS = ["*"]
+
+    response = send(api, "ping", Origin=origin, Host=host)
+
+    assert response.status_code == status
+    assert status == 200 or "GEOSHIELD_MCP_ORIGINS" in response.json()["error"]["message"]
+
+
+def test_a_browser_may_send_the_protocols_headers(api):
+    asking = {"Origin": "http://localhost:6274", "Access-Control-Request-Method": "POST"}
+    allowed = api.options("/mcp", headers=asking)["Access-Control-Allow-Headers"].split(", ")
+    assert {"mcp-protocol-version", "mcp-method", "mcp-name"} <= set(allowed)
