@@ -96,7 +96,10 @@ def _operation(method: str, path: str, tag: str, summary: str, reply: str, examp
         "responses": {"200": {"description": "Done.", **as_json(ref(reply))}, **refused},
     }
     if path == "/mcp":
-        operation["responses"] = {**operation["responses"], "202": {"description": "A notification."}}
+        operation["responses"] |= {
+            "202": {"description": "A notification."},
+            "403": {"description": "The `Origin` is not allowed.", **as_json(ref(reply))},
+        }
     parameter = {"required": True, "schema": SESSION_ID, "example": example_id}
     if "{id}" in path:
         return {**operation, "parameters": [{"name": "id", "in": "path", **parameter}]}
