@@ -54,11 +54,11 @@ def describe_tools(engine: Engine) -> list[Json]:
 
 def _rules(episodes: Episodes, arguments: Json, url_id: str | None) -> Json:
     engine = episodes.engine
-    schema = {"action_schema": engine.schemas()["action"]}
     if arguments.get("task_id") is None:
-        return {**describe(engine), **schema}
+        return {**describe(engine), "action_schema": engine.schemas()["action"]}
     task_id = choose_case(engine, arguments["task_id"]).task_id
     [task] = (task for task in describe_tasks(engine) if task["task_id"] == task_id)
+    schema = {"action_schema": engine.task_action_schema(task_id)}
     return {"description": engine.description, "task": task, **engine.task_rules(task_id), **schema}
 
 

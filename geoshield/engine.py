@@ -281,6 +281,11 @@ class Engine(ABC):
         """The rules that a language model is told for a task: by default, all but other tasks' `task_N`."""
         return _without_other_tasks(self.rules(), task_id)
 
+    def task_action_schema(self, task_id: int) -> Json:
+        """The schema of an action as a language model is shown it for one task."""
+        schema: Json = self.schemas()["action"]
+        return schema
+
     def prompt_observation(self, observation: Json) -> Json:
         """The observation as a language model is shown it. Leave out here what it says twice."""
         return observation

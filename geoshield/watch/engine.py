@@ -9,7 +9,13 @@ from geoshield.watch.observation import debrief_in_words
 from geoshield.watch.pack_format import check_case
 from geoshield.watch.red_cell import RedCellEpisode
 from geoshield.watch.rulebook import rulebook, task_rules
-from geoshield.watch.schemas import action_schema, info_schema, legal_action_schema, observation_schema
+from geoshield.watch.schemas import (
+    action_schema,
+    info_schema,
+    legal_action_schema,
+    observation_schema,
+    task_action_schema,
+)
 from geoshield.watch.tasks import TASKS
 from geoshield.wire import Json
 
@@ -34,6 +40,9 @@ class WatchEngine(Engine):
 
     def schemas(self) -> Json:
         return {"action": action_schema(), "observation": observation_schema(), "info": info_schema()}
+
+    def task_action_schema(self, task_id: int) -> Json:
+        return task_action_schema(task_id)
 
     def prompt_observation(self, observation: Json) -> Json:
         """Reports as their sentences alone, which say all that their fields do, and a debrief in words."""

@@ -45,7 +45,9 @@ def _game() -> Json:
             f"row 1, each on its own turn up to {c.LAST_ENTRY}. Each goes to a waypoint, then a site, 1 cell "
             "a turn (diagonals too) or 2 if all 3 cells are road, and never reacts.",
             "It takes the cheapest way, around the base and other sites: a step costs 20, 5 more if "
-            "diagonal, and 2 less for each end in forest or on a road.",
+            "diagonal, and 2 less for each end in forest or on a road. Ties: trace each leg from its entry "
+            "or site to the waypoint, taking the dearest step that is still on a cheapest way, then the "
+            "northmost, then the westmost.",
             f"The real ones attack {fewest} or {most} sites. Each one not stopped costs its site's value, "
             "even if it has not arrived.",
         ],
@@ -104,7 +106,7 @@ def _tasks() -> Json:
             f"A phantom exists only in reports. One {turned}, and names their sites as targets.",
             "Decoys and phantoms may head for any site. Only phantoms may share a turn with another column.",
             f"{jam}, from its turn (1 to {c.TURNS}), around its cell. Blue sees where.",
-            f"Blue has {c.DRONES} drones and {c.PATROLS} patrols. The schema's other fields are blue's.",
+            f"Blue has {c.DRONES} drones and {c.PATROLS} patrols.",
             f"An invalid campaign costs {c.INVALID_PENALTY}. After {c.ATTEMPTS} of them you score 0.",
         ],
     }

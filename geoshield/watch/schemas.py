@@ -13,7 +13,15 @@ from geoshield.wire import Json
 
 
 def action_schema() -> Json:
-    """Tasks 1 to 3 read the first four fields, and task 4 the last two."""
+    """Tasks 1 to 3 read blue's fields, and task 4 red's."""
+    blue, red = task_action_schema(c.FLANKING), task_action_schema(c.RED_CELL)
+    return {**blue, "properties": {**blue["properties"], **red["properties"]}}
+
+
+def task_action_schema(task_id: int) -> Json:
+    if task_id == c.RED_CELL:
+        columns = {**_list(_column()), "minItems": c.REAL_COLUMNS, "maxItems": MAX_COLUMNS}
+        return {"title": "WatchAction", **_record(columns=columns, jam=_jam()), "required": ["columns"]}
     return {
         "title": "WatchAction",
         "type": "object",
@@ -22,8 +30,6 @@ def action_schema() -> Json:
             "patrols": {**_list({"type": ["string", "null"]}), "maxItems": c.PATROLS},
             "forecast": _keyed(_type("number")),
             "memory": {"type": "string", "maxLength": c.MAX_MEMORY_CHARS},
-            "columns": {"type": "array", "items": _type("object")},
-            "jam": {"type": ["object", "null"]},
         },
         "examples": [{"drones": ["C3", "G3"], "patrols": ["B5", None], "memory": "Doubt Birch."}],
     }
@@ -92,7 +98,7 @@ def info_schema() -> Json:
     campaign = _record(
         format_version=_type("integer"),
         columns=_list(_column()),
-        jam=_or_null(_record(cell=_cell(), turn=_turn(c.TURNS))),
+        jam=_jam(),
     )
     track = {**_list(_cell()), "title": "Where it ends each turn if not stopped, from its turn of entry"}
     column = _column(route=_list(_cell()), track=track)
@@ -132,6 +138,10 @@ def info_schema() -> Json:
 def _column(**more: Json) -> Json:
     way = {part: _cell() for part in ("entry", "waypoint", "site")}
     return _record(kind=_one_of(*KINDS), turn=_turn(c.LAST_ENTRY), **way, **more)
+
+
+def _jam() -> Json:
+    return _or_null(_record(cell=_cell(), turn=_turn(c.TURNS)))
 
 
 def _stop() -> Json:

@@ -44,7 +44,9 @@ def test_the_tools_play_the_same_episode_as_in_process(api, name):
 
     assert list(tools) == ["rules", "reset", "step"]
     rules = call(api, "rules", base, task_id=arguments["task_id"])["structuredContent"]
-    jsonschema.validate({"session_id": "a", "action": rules["action_schema"]["examples"][0]}, tools["step"])
+    for action in rules["action_schema"].get("examples") or actions[-1:]:
+        jsonschema.validate(action, rules["action_schema"])
+        jsonschema.validate({"session_id": "a", "action": action}, tools["step"])
     assert all(json.loads(result["content"][0]["text"]) == result["structuredContent"] for result in results)
     played = [
         [result["structuredContent"][field] for field in ("observation", "reward")] for result in results
