@@ -2,9 +2,9 @@
 
 import random
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from geoshield.agents.chat_requests import first_dialect, overflows
+from geoshield.agents.chat_requests import Dialects, overflows
 from geoshield.agents.chat_responses import Failure, Reply, read_response
 from geoshield.agents.model_settings import ModelSettings
 from geoshield.errors import AgentBusyError, GeoShieldError
@@ -33,6 +33,8 @@ class Call:
     parameters: Json
     reply: Reply
     seconds: float
+    adaptations: list[str]
+    """How the request differed from the one that every model is meant to get."""
 
 
 class ChatClient:
@@ -50,7 +52,7 @@ class ChatClient:
         client = OpenAI(base_url=settings.base_url, api_key=settings.key or "no-key-given", max_retries=0)
         self._completions = client.chat.completions.with_streaming_response
         self._source = f"{settings.name} at {client.base_url.host}"
-        self._dialect = first_dialect(settings.parameters)
+        self._dialects = Dialects(settings)
 
     def ask(self, messages: list[Json], schema: Json, deadline: float | None = None) -> Call:
         """Send the messages to the model, and return the call with its reply.
@@ -59,17 +61,18 @@ class ChatClient:
         wait that would not leave time for a reply before it raises `AgentBusyError`, and any other failure
         `ModelError`.
         """
-        chosen, dialect, retries = self.settings.parameters, self._dialect, 0
+        dialect = first = self._dialects.first(schema)
+        retries = 0
         while True:
-            sent, parameters = dialect.messages(messages), dialect.parameters(chosen, schema)
+            sent, parameters = dialect.messages(messages), dialect.parameters()
             started = time.monotonic()
             result = self._post(sent, parameters, deadline)
             if isinstance(result, Reply):
-                if dialect != self._dialect:
-                    # The next prompt may be shorter, and must not run without a limit.
-                    self._dialect = replace(dialect, limited=True)
-                return Call(sent, parameters, result, time.monotonic() - started)
-            if plainer := dialect.after(result, chosen):
+                if dialect is not first:
+                    self._dialects.remember(dialect)
+                adaptations = dialect.adaptations(sent, parameters, result.output_tokens)
+                return Call(sent, parameters, result, time.monotonic() - started, adaptations)
+            if plainer := dialect.after(result):
                 dialect = plainer
             else:
                 time.sleep(self._pause(result, retries, deadline))

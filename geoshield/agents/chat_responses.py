@@ -91,8 +91,16 @@ def _read_choice(choice: Json, usage: Json) -> Reply:
         ending="refused" if refusal else ending_of(reason),
         reasoning=_text([message.get("reasoning_content") or message.get("reasoning"), *thoughts]),
         input_tokens=whole_number(usage.get("prompt_tokens")),
-        output_tokens=whole_number(usage.get("completion_tokens")),
+        output_tokens=_output_tokens(usage),
     )
+
+
+def _output_tokens(usage: Json) -> int | None:
+    """Return the tokens that the model wrote. Gemini counts its thinking only in the total."""
+    read, written, total = (
+        whole_number(usage.get(f"{kind}_tokens")) for kind in ("prompt", "completion", "total")
+    )
+    return written if read is None or total is None else max(written or 0, total - read)
 
 
 def _read_error(status: int, headers: Mapping[str, str], body: Json, text: str) -> Reply | Failure:

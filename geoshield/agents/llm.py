@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from geoshield.agents.adaptations import MEANINGS
 from geoshield.agents.chat_client import Call, ChatClient
 from geoshield.agents.chat_responses import Reply
 from geoshield.agents.model_settings import ModelSettings, read_model_settings
@@ -52,7 +53,7 @@ class LanguageModelAgent:
         self.model = settings.name
         self._client = ChatClient(settings)
         self._hosted = hosted
-        self._reported: set[Problem] = set()
+        self._reported: set[str] = set()
 
     def __call__(self, request: Json) -> Any:
         return self.attempts(request)[-1][1].action
@@ -81,10 +82,14 @@ class LanguageModelAgent:
         return attempts
 
     def _report(self, call: Call, move: Move) -> None:
-        """Warn of each kind of problem once: a weak model has one at every step."""
+        """Warn of each kind of problem or adaptation once: a weak model has one at every step."""
         if move.problem and move.problem not in self._reported:
             self._reported.add(move.problem)
             logger.warning(_WARNINGS[move.problem], self.model, shown(call.reply.text))
+        for name in call.adaptations:
+            if name not in self._reported:
+                self._reported.add(name)
+                logger.warning("A request to %s was adapted. %s", self.model, MEANINGS[name])
 
 
 def from_settings(hosted: bool = True) -> LanguageModelAgent:

@@ -9,6 +9,7 @@ import httpx
 from dotenv import dotenv_values
 
 from geoshield import wire
+from geoshield.agents.providers import OTHER, PROVIDERS, Provider
 from geoshield.errors import RequestError
 from geoshield.parsing import shown, whole_number
 from geoshield.wire import Json
@@ -18,15 +19,6 @@ _DEFAULT_KEYS = {
     "API_KEY": None,
     "HF_TOKEN": "https://router.huggingface.co/v1",
     "GROQ_API_KEY": "https://api.groq.com/openai/v1",
-}
-_PROVIDER_KEYS = {
-    "api.anthropic.com": "ANTHROPIC_API_KEY",
-    "api.groq.com": "GROQ_API_KEY",
-    "api.mistral.ai": "MISTRAL_API_KEY",
-    "api.openai.com": "OPENAI_API_KEY",
-    "generativelanguage.googleapis.com": "GEMINI_API_KEY",
-    "openrouter.ai": "OPENROUTER_API_KEY",
-    "router.huggingface.co": "HF_TOKEN",
 }
 _RESERVED_PARAMETERS = {
     "model": "name the model with MODEL_NAME or --model",
@@ -52,6 +44,10 @@ class ModelSettings:
     def server(self) -> str:
         """The server's address without any password or query, so that it is safe to log."""
         return str(httpx.URL(self.base_url).copy_with(userinfo=b"", query=None)).rstrip("/")
+
+    @property
+    def provider(self) -> Provider:
+        return PROVIDERS.get(httpx.URL(self.base_url).host, OTHER)
 
 
 def read_model_settings(model: str | None = None, parameters: Json | None = None) -> ModelSettings:
@@ -103,7 +99,7 @@ def _key_name_for(
 
 def _provider_key_name(url: str | None) -> str:
     address = _address(url)
-    return _PROVIDER_KEYS.get(address.host, "") if address and address.scheme == "https" else ""
+    return PROVIDERS.get(address.host, OTHER).key_variable if address and address.scheme == "https" else ""
 
 
 def _saved_parameters(variables: Mapping[str, str]) -> Json:

@@ -5,7 +5,8 @@ from functools import cache
 from typing import Any
 
 from geoshield import wire
-from geoshield.agents.reply_format import ReplyFormat, enforceable
+from geoshield.agents.reply_format import ReplyFormat
+from geoshield.agents.reply_schemas import enforceable
 from geoshield.engine import Engine
 from geoshield.registry import get_engine
 from geoshield.wire import Json
@@ -33,8 +34,7 @@ def reply_format(env: str) -> ReplyFormat:
 def reply_schema(request: Json) -> Json:
     """The schema for a server to enforce at this step."""
     legal = get_engine(request["env"]).legal_action_schema(request["task_id"], request["observation"])
-    schema: Json = enforceable((ReplyFormat(legal) if legal else reply_format(request["env"])).schema)
-    return schema
+    return enforceable((ReplyFormat(legal) if legal else reply_format(request["env"])).schema)
 
 
 @cache
@@ -56,7 +56,7 @@ def task_prompt(engine: Engine, task_id: int) -> str:
         f"# Task\n{task.name}: {task.description} An episode has at most {task.max_steps} steps.",
         f"# Rules\n{_outline(engine.task_rules(task_id))}",
         "\n".join(["# Fields of an observation", *meanings]) if meanings else "",
-        f"# Schema of an action\n{wire.dumps(ReplyFormat(engine.schemas()['action']).schema)}",
+        f"# Schema of an action\n{wire.dumps(ReplyFormat(engine.task_action_schema(task_id)).schema)}",
         "Think briefly if you need to, and end your reply with your action as one JSON object.",
     ]
     return "\n\n".join(filter(None, sections))

@@ -11,11 +11,6 @@ _OBJECT_START = re.compile(r'\{\s*["}]')
 _THINKING_ENDS = re.compile(r"</(?:think|thinking|thought)>|\[/THINK\]|<\|channel\|>final<\|message\|>")
 _THINKING_STARTS = re.compile(r"\s*(?:<(?:think|thinking|thought)>|\[THINK\]|<\|channel\|>analysis)")
 _FENCE = re.compile(r"\s*(?:```(?:json)?\s*)?")
-_ANNOTATIONS = ("$schema", "title", "description", "examples", "default")
-_SCHEMA_MAPS = ("properties", "patternProperties", "$defs", "definitions")
-_SUBSCHEMAS = ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf")
-# llama.cpp writes out a grammar rule for each repetition, and refuses a schema with thousands.
-_LONGEST_ENFORCED_TEXT = 1000
 _WRAPPER = "action"
 
 
@@ -80,22 +75,6 @@ def answer_in(text: str) -> str | None:
     """Return the text after a model's thinking, or None if the thinking never ends."""
     answer = _THINKING_ENDS.split(text)[-1]
     return None if _THINKING_STARTS.match(answer) else answer
-
-
-def enforceable(schema: Any) -> Any:
-    """Return a schema for a server to enforce: no annotations, which some refuse, or limits on long texts."""
-    if isinstance(schema, list):
-        return [enforceable(part) for part in schema]
-    if not isinstance(schema, dict):
-        return schema
-    kept = {keyword: value for keyword, value in schema.items() if keyword not in _ANNOTATIONS}
-    if kept.get("maxLength", 0) > _LONGEST_ENFORCED_TEXT:
-        del kept["maxLength"]
-    for keyword in kept.keys() & _SUBSCHEMAS:
-        kept[keyword] = enforceable(kept[keyword])
-    for keyword in kept.keys() & _SCHEMA_MAPS:
-        kept[keyword] = {name: enforceable(part) for name, part in kept[keyword].items()}
-    return kept
 
 
 def wrapped_schema(schema: Json) -> Json:

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from geoshield import runner
 from geoshield.benchmark.players import YARDSTICK
-from geoshield.benchmark.tables import Table, all_tables
+from geoshield.benchmark.tables import Table, adaptations_of, all_tables
 from geoshield.benchmark.tally import EpisodeTally, Tally
 from geoshield.engine import Case
 from geoshield.registry import get_task
@@ -93,18 +93,22 @@ def _bar(figure: Element, row: Json, place: int) -> None:
     for end in (low, high):
         _add(drawing, "line", x1=end, x2=end, y1="4", y2="14")
     _add(figure, "span", f"{row['mean']:.3f}", class_="figure")
+    if row["adaptations"]:
+        _add(figure, "span", f"Adapted: {adaptations_of(row)}", class_="adapted warning")
 
 
 def _table(body: Element, table: Table) -> None:
     _add(body, "h2", table.title)
     region = _add(body, "div", class_="scroll", tabindex="0", role="region", **{"aria-label": table.title})
     drawn = _add(region, "table")
-    for part, tag, rows in (("thead", "th", [table.names + table.figures]), ("tbody", "td", table.rows)):
+    headings = table.names + table.figures + table.remarks
+    kinds = ["text"] * len(table.names) + ["figure"] * len(table.figures) + ["remark"] * len(table.remarks)
+    for part, tag, rows in (("thead", "th", [headings]), ("tbody", "td", table.rows)):
         section = _add(drawn, part)
         for row in rows:
             line = _add(section, "tr")
-            for column, text in enumerate(row):
-                _add(line, tag, text, class_="text" if column < len(table.names) else "figure")
+            for kind, text in zip(kinds, row, strict=True):
+                _add(line, tag, text, class_=kind)
 
 
 def _worst_episodes(body: Element, tally: Tally, agent: str) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -12,6 +13,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from geoshield import wire
+from geoshield.agents.adaptations import adaptations_in
 from geoshield.agents.llm import Problem
 from geoshield.agents.prompt import system_prompt
 from geoshield.benchmark.players import Player
@@ -47,6 +49,9 @@ class _Call(_Shape):
     reply: str
     problem: Problem | None
     tokens: dict[str, int | None]
+    messages: list[Json] = Field(min_length=1)
+    parameters: Json
+    adaptations: list[str] = []
 
 
 class _Step(_Shape):
@@ -76,9 +81,9 @@ class RunLog:
                 stack.enter_context(FileLock(directory / ".lock", timeout=0))
             except Timeout:
                 raise RequestError(f"another benchmark is writing to {directory}") from None
-            settings = _merged_settings(directory, _settings_of(players, tally))
+            settings = _merged_settings(directory, _settings_of(directory, players, tally))
             self._file = stack.enter_context(self._path.open("a+b", buffering=0))
-            self._resume(directory, tally)
+            self._resume(directory, tally, settings)
             draft = directory / f"{SETTINGS_FILE}.new"
             draft.write_text(json.dumps(settings, indent=2) + "\n", encoding="utf-8")
             draft.replace(directory / SETTINGS_FILE)
@@ -93,9 +98,10 @@ class RunLog:
     def close(self) -> None:
         self._resources.close()
 
-    def _resume(self, directory: Path, tally: Tally) -> None:
+    def _resume(self, directory: Path, tally: Tally, settings: Json) -> None:
         end = 0
         for number, record, end in read_steps(directory):  # noqa: B007 - The last `end` is used below.
+            _name_adaptations(record, settings["agents"].get(record["agent"]))
             try:
                 tally.add(record)
             except ValueError as error:
@@ -142,8 +148,25 @@ def read_steps(directory: Path) -> Iterator[tuple[int, Json, int]]:
             yield number, record, end
 
 
-def _settings_of(players: Sequence[Player], tally: Tally) -> Json:
-    prompted = tally.tasks if any(player.model for player in players) else []
+def _name_adaptations(record: Json, model: Json | None) -> None:
+    """Add the `adaptations` that a call logged by 1.1.0 lacks, from the request that it holds."""
+    chosen = model["parameters"] if model else {}
+    for call in record["calls"]:
+        if "adaptations" not in call:
+            tokens = call["tokens"].get("output")
+            call["adaptations"] = adaptations_in(call["messages"], call["parameters"], chosen, tokens)
+
+
+def _settings_of(directory: Path, players: Sequence[Player], tally: Tally) -> Json:
+    models = {player.name for player in players if player.model}
+    # A task that the models have finished is not asked again, so its prompt may be another release's.
+    steps = read_steps(directory) if models and (directory / STEPS_FILE).exists() else ()
+    finished = Counter(
+        record["task"]
+        for _, record, _ in steps
+        if record["agent"] in models and record["seed"] < tally.seeds and record["score"] is not None
+    )
+    prompted = [task for task in tally.tasks if finished[task] < len(models) * tally.seeds]
     return {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,

@@ -66,6 +66,7 @@ def _call_record(call: Call, move: Move) -> Json:
     return {
         "messages": call.messages,
         "parameters": call.parameters,
+        "adaptations": call.adaptations,
         "reply": call.reply.text,
         "reasoning": call.reply.reasoning,
         "problem": move.problem,

@@ -85,15 +85,18 @@ def _figures(scores: list[float] | None, yardstick: list[float] | None, agent: s
 
 def _usage(cells: Iterable[TaskTally]) -> Json:
     counts: Counter[str] = Counter()
+    adaptations: Counter[str] = Counter()
     seconds = 0.0
     for cell in cells:
         counts.update(cell.counts)
+        adaptations.update(cell.adaptations)
         seconds += cell.seconds
     unreported = counts["calls"] and not counts["calls_with_tokens"]
     return {
         "tokens": {kind: None if unreported else counts[kind] for kind in ("input", "output")},
         "seconds": round(seconds, 3),
         **{name: counts[name] for name in ("replies", *PROBLEMS)},
+        "adaptations": dict(sorted(adaptations.items())),
     }
 
 

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from rich import box
 from rich.console import Console
@@ -11,6 +11,7 @@ from rich.table import Column
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from geoshield.agents.adaptations import MEANINGS
 from geoshield.benchmark.players import YARDSTICK
 from geoshield.benchmark.results import ALL_TASKS, PROBLEMS
 from geoshield.spreadsheet import as_text
@@ -29,10 +30,12 @@ class Table:
     """The headings of the columns of text, which come first."""
     figures: list[str]
     rows: list[list[str]]
+    remarks: list[str] = field(default_factory=list)
+    """The headings of the columns of text that come last."""
 
 
 def all_tables(document: Json) -> list[Table]:
-    return [table for make in (by_task, _overall, _pairs) if (table := make(document)).rows]
+    return [table for make in (by_task, _overall, _pairs, _adaptations) if (table := make(document)).rows]
 
 
 def by_task(document: Json) -> Table:
@@ -48,7 +51,8 @@ def by_task(document: Json) -> Table:
             row.append(f"{paired['mean']:+.3f} ({_interval(paired['interval'], '+.3f')})" if paired else "-")
         rows.append(row)
     paired_heading = [f"Paired lead over {against}"] if against != YARDSTICK else []
-    return Table("Each task", ["Task", "Agent"], figures + paired_heading, rows)
+    table = Table("Each task", ["Task", "Agent"], figures + paired_heading, rows)
+    return _with_adaptations(table, list(map(adaptations_of, document["results"])))
 
 
 def _overall(document: Json) -> Table:
@@ -62,7 +66,8 @@ def _overall(document: Json) -> Table:
         ]
         for row in document["overall"]
     ]
-    return Table("All tasks", ["Agent"], [*figures, "Tokens in", "Tokens out", "Seconds"], rows)
+    table = Table("All tasks", ["Agent"], [*figures, "Tokens in", "Tokens out", "Seconds"], rows)
+    return _with_adaptations(table, list(map(adaptations_of, document["overall"])))
 
 
 def _pairs(document: Json) -> Table:
@@ -76,6 +81,36 @@ def _pairs(document: Json) -> Table:
     ]
     figures = ["Difference", "95% interval", "Seeds won", "Tied", "Lost"]
     return Table("Paired differences over all tasks", ["Agent", "Against"], figures, rows)
+
+
+def adaptations_of(result: Json) -> str:
+    """Name the adaptations behind a score, each with its number of replies unless it applied to all."""
+    return ", ".join(
+        _in_words(name) + (f" ({count:,} of {result['replies']:,})" if count < result["replies"] else "")
+        for name, count in result["adaptations"].items()
+    )
+
+
+def _with_adaptations(table: Table, remarks: list[str]) -> Table:
+    if not any(remarks):
+        return table
+    rows = [[*row, remark] for row, remark in zip(table.rows, remarks, strict=True)]
+    return replace(table, rows=rows, remarks=["Adaptations"])
+
+
+def _adaptations(document: Json) -> Table:
+    rows = [
+        [row["agent"], _in_words(name), f"{count:,} of {row['replies']:,}", MEANINGS.get(name, "")]
+        for row in document["overall"]
+        for name, count in row["adaptations"].items()
+    ]
+    return Table(
+        "Adaptations that may change answers", ["Agent", "Adaptation"], ["Replies"], rows, ["Meaning"]
+    )
+
+
+def _in_words(name: str) -> str:
+    return name.replace("_", " ")
 
 
 def print_tables(tables: list[Table]) -> None:
@@ -104,6 +139,7 @@ def to_csv(document: Json) -> str:
             *("task", "agent", "mean", "deviation", "interval_low", "interval_high", "cohens_d"),
             *("against", "difference", "difference_low", "difference_high", "tokens_input", "tokens_output"),
             *counts,
+            "adaptations",
         ]
     )
     for row in [*document["results"], *document["overall"]]:
@@ -117,6 +153,7 @@ def to_csv(document: Json) -> str:
                 *([as_text(against), paired["mean"], *paired["interval"]] if paired else [None] * 4),
                 *row["tokens"].values(),
                 *(row[name] for name in counts),
+                as_text(adaptations_of(row)),
             ]
         )
     return output.getvalue()
@@ -148,7 +185,9 @@ def _rich(table: Table, style: box.Box) -> RichTable:
         return Text(_MARKDOWN_SYNTAX.sub(r"\\\g<0>", printable) if style is box.MARKDOWN else printable)
 
     figures = (Column(cell(heading), justify="right") for heading in table.figures)
-    drawn = RichTable(*table.names, *figures, box=style, collapse_padding=style is not box.MARKDOWN)
+    drawn = RichTable(
+        *table.names, *figures, *table.remarks, box=style, collapse_padding=style is not box.MARKDOWN
+    )
     for row in table.rows:
         drawn.add_row(*map(cell, row))
     return drawn

@@ -19,6 +19,7 @@ class EpisodeTally:
     steps: list[Json] = field(default_factory=list)
     """Each step's `action`, `reward` and `error`, and the start of a model's `reply`."""
     counts: Counter[str] = field(default_factory=Counter)
+    adaptations: Counter[str] = field(default_factory=Counter)
     seconds: float = 0.0
     score: float = nan
 
@@ -31,6 +32,7 @@ class EpisodeTally:
         for call in calls:
             reported = {kind: count for kind, count in call["tokens"].items() if count is not None}
             self.counts.update(reported, calls=1, calls_with_tokens=int(bool(reported)))
+            self.adaptations.update(call["adaptations"])
         self.seconds += record["seconds"]
         reply = calls[-1]["reply"][:_REPLY_CHARS] if calls else None
         self.steps.append({**{name: record[name] for name in ("action", "reward", "error")}, "reply": reply})
@@ -43,6 +45,7 @@ class TaskTally:
         self.scores = array("d", [nan]) * seeds
         self.finished = 0
         self.counts: Counter[str] = Counter()
+        self.adaptations: Counter[str] = Counter()
         self.seconds = 0.0
         self.worst: list[EpisodeTally] = []
         self._unfinished: dict[int, EpisodeTally] = {}
@@ -69,6 +72,7 @@ class TaskTally:
             self.scores[seed] = episode.score = record["score"]
             self.finished += 1
             self.counts.update(episode.counts)
+            self.adaptations.update(episode.adaptations)
             self.seconds += episode.seconds
             candidates = [*self.worst, self._unfinished.pop(seed)]
             self.worst = sorted(candidates, key=lambda kept: (kept.score, kept.seed))[:WORST_KEPT]

@@ -48,6 +48,9 @@ def legal_action_schema(schema: Json, task: Task, observation: Json) -> Json:
     """Narrow `schema` to the actions on offer, and make each of the task's fields required."""
     # The target only repeats the action, and may contradict it.
     fields = {name: schema["properties"][name] for name in task.details["fields"] if name != "target_sector"}
+    if "deception_type" in fields:
+        # An empty string means the same as null, and Gemini refuses one in an enum.
+        fields["deception_type"] = {"enum": [*DECEPTION_TYPES, None]}
     properties = {"action": {"type": "string", "enum": observation["available_actions"]}, **fields}
     return {
         "type": "object",

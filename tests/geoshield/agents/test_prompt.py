@@ -3,7 +3,8 @@ import pytest
 
 from geoshield import runner, wire
 from geoshield.agents import prompt
-from geoshield.agents.reply_format import ReplyFormat, enforceable
+from geoshield.agents.reply_format import ReplyFormat
+from geoshield.agents.reply_schemas import enforceable
 from geoshield.engine import Case
 from geoshield.registry import all_task_names, get_engine, get_task
 

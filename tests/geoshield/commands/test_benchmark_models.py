@@ -238,3 +238,55 @@ def test_names_and_replies_stay_text_in_every_report(model):
 def test_bad_arguments_are_named_before_any_call(model, arguments, cause):
     result = benchmark(arguments)
     assert result.exit_code != 0 and cause in result.stderr and not model.requests
+
+
+def refusing_schemas_of_crisis(sent):
+    crisis = "allocations" in json.dumps(sent.get("response_format"))
+    return (400, {"error": "This schema is too complex."}) if crisis and sent["model"] == "a" else None
+
+
+def test_an_adaptation_is_shown_beside_the_scores_that_it_touched_also_from_the_log(model):
+    model.refuse = refusing_schemas_of_crisis
+    model.answer = lambda messages: WAIT if "allocations" in messages[0]["content"] else IGNORE
+    command = "--model a --model b --task crisis/1 --task triage/1 --seeds 1 --concurrency 1 --log run"
+    first = benchmark(command)
+    model.requests.clear()
+
+    again = benchmark(f"{command} --output out.json --output out.csv --output out.html")
+
+    calls = len(steps("a")) - 1
+    assert not model.requests and again.stdout == first.stdout
+    assert {
+        (row["task"], row["agent"]): row["adaptations"] for row in saved()["results"] if row["adaptations"]
+    } == {("crisis/1", "a"): {"any_json": calls}}
+    marked = [line.split("|")[1:3] for line in again.stdout.splitlines() if "any json" in line]
+    assert [cells[0].strip() for cells in marked] == ["crisis/1", "a", "a"]
+    rows = csv.DictReader(Path("out.csv").read_text().splitlines())
+    overall = f"any json ({calls} of {calls + 1})"
+    assert [row["adaptations"] for row in rows if row["agent"] == "a"] == ["any json", "", overall]
+    assert f"Adapted: {overall}" in Path("out.html").read_text()
+
+
+def test_a_log_that_names_no_adaptations_has_them_read_from_its_requests(model):
+    model.refuse = lambda sent: (400, {"error": "no temperature here"}) if "temperature" in sent else None
+    command = "--model a --task 1 --seeds 2 --param response_format=null --log run --output out.json"
+    benchmark(command)
+    records = steps("random") + steps("a")
+    for call in (call for record in records for call in record["calls"]):
+        del call["adaptations"]
+    Path("run/steps.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+
+    assert benchmark(command).exit_code == 0
+    assert row_of("a")["adaptations"] == {"default_temperature": 2}
+
+
+def test_a_log_of_another_releases_prompt_is_reported_but_not_continued(model):
+    command = "--model a --task 1 --log run --seeds"
+    first = benchmark(command, "2")
+    path = Path("run/settings.json")
+    path.write_text(json.dumps({**json.loads(path.read_text()), "prompts": {"triage/1": "earlier"}}))
+
+    assert benchmark(command, "2").stdout == first.stdout
+    assert "that of another release" in benchmark(command, "3").stderr
+    assert "that of another release" in benchmark(command, "2", "--model", "b").stderr
+    assert len(model.requests) == 2
