@@ -12,6 +12,7 @@ from django.views.decorators.http import require_safe
 from environment.admission import share_refusal
 from environment.episodes import history_for
 from environment.replays import render_replay, seconds_over_share
+from environment.sweep import expiry_of
 from geoshield import runner
 from geoshield.errors import EngineError, UnavailableError
 from geoshield.isolation import calls
@@ -56,5 +57,10 @@ def replay(request: HttpRequest, session_id: str) -> HttpResponse:
     if row.team_id is None:
         query.update(seed=row.seed, episode=row.id)
     back_url = reverse("dashboard", query=query)
-    context = {"heading": "Practice episode", "back_url": back_url}
+    context = {
+        "heading": "Practice episode",
+        "back_url": back_url,
+        "link_expires": expiry_of(row.id),
+        "link_audience": "" if row.team_id is None else "your team",
+    }
     return render_replay(request, row.env, partial(row.trajectory, actions), actions, context)

@@ -1,22 +1,18 @@
 from functools import partial
 
 from django.conf import settings
-from django.contrib.auth.views import redirect_to_login
-from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
-from django.db.models import Q
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from accounts.access import team_of, team_required
-from accounts.models import User
 from environment.replays import render_replay
-from rounds.models import Round
 from submissions.agents import storage
-from submissions.models import PlayedEpisode, Submission
+from submissions.models import Submission
+from submissions.pages import access
 from submissions.pages.forms import refusal_as_message
 from submissions.runs import endings, health, queue
 from submissions.runs.episodes import replay_of, worst_first
@@ -29,14 +25,16 @@ _SLOWEST_REFRESH = 15
 
 @never_cache
 def submission(request: HttpRequest, pk: int) -> HttpResponse:
-    submission = _find(request, pk)
-    if submission is None or not _is_insider(request, submission):
-        return redirect("submission-episodes", pk) if _is_public(submission) else _turn_away(request)
+    submission = access.find(request, pk)
+    if submission is None or not access.is_insider(request, submission):
+        return (
+            redirect("submission-episodes", pk) if access.is_public(submission) else access.turn_away(request)
+        )
     report = Report(submission, for_organizer=request.user.is_staff)
     context = {
         "submission": submission,
         "report": report,
-        "own": _is_member(request, submission),
+        "own": access.is_member(request, submission),
         "worst": worst_first(submission).defer("actions", "record")[:_WORST_SHOWN]
         if report.episodes_open
         else None,
@@ -56,16 +54,16 @@ def cancel(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def episodes(request: HttpRequest, pk: int) -> HttpResponse:
-    submission = _with_open_episodes(request, pk)
+    submission = access.with_open_episodes(request, pk)
     if submission is None:
-        return _turn_away(request)
+        return access.turn_away(request)
     rows = worst_first(submission).defer("actions", "record")
     task = request.GET.get("task")
     if task in submission.tasks:
         rows = rows.filter(task=task)
     context = {
         "submission": submission,
-        "insider": _is_insider(request, submission),
+        "insider": access.is_insider(request, submission),
         "task": task if task in submission.tasks else None,
         "page": Paginator(rows, _PAGE_SIZE).get_page(request.GET.get("page")),
     }
@@ -73,15 +71,16 @@ def episodes(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def replay(request: HttpRequest, pk: int, env: str, task_id: int, index: int) -> HttpResponse:
-    submission = _with_open_episodes(request, pk)
+    submission = access.with_open_episodes(request, pk)
     if submission is None:
-        return _turn_away(request)
+        return access.turn_away(request)
     episode = get_object_or_404(submission.episodes, task=f"{env}/{task_id}", index=index)
     case = submission.round.format.name_case(index) if submission.round else f"seed {index}"
     context = {
         "heading": f"{submission.team.name}: {episode.task}, {case}",
         "back_url": reverse("submission-episodes", args=[pk]),
-        "note": _loss_note(episode, _is_insider(request, submission)),
+        "note": access.loss_note(episode, access.is_insider(request, submission)),
+        "link_audience": access.audience(submission),
     }
     return render_replay(request, env, partial(replay_of, episode), episode.action_list, context)
 
@@ -124,48 +123,3 @@ def _duration(seconds: int) -> str:
     if seconds < 100:
         return f"{seconds} s"
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
-
-
-def _find(request: HttpRequest, pk: int) -> Submission | None:
-    visible = Q(round=None) | Q(round__in=Round.objects.visible_to(request.user))
-    return Submission.objects.select_related("team", "round", "agent").filter(visible, pk=pk).first()
-
-
-def _with_open_episodes(request: HttpRequest, pk: int) -> Submission | None:
-    submission = _find(request, pk)
-    if submission is None or not (_is_public(submission) or _is_insider(request, submission)):
-        return None
-    report = Report(submission)
-    if report.withheld:
-        raise PermissionDenied("This round keeps its cases secret, and so shows no episode.")
-    if not report.episodes_open:
-        raise PermissionDenied("A ranked submission's episodes open when its round is published.")
-    return submission
-
-
-def _is_member(request: HttpRequest, submission: Submission) -> bool:
-    return isinstance(request.user, User) and request.user.team_id == submission.team_id
-
-
-def _is_insider(request: HttpRequest, submission: Submission) -> bool:
-    return _is_member(request, submission) or request.user.is_staff
-
-
-def _is_public(submission: Submission | None) -> bool:
-    if submission is None or submission.round is None:
-        return False
-    return submission.round.published_at is not None and submission.status == Submission.Status.FINISHED
-
-
-def _turn_away(request: HttpRequest) -> HttpResponse:
-    if request.user.is_authenticated:
-        raise Http404("Your team has no such submission.")
-    return redirect_to_login(request.get_full_path())
-
-
-def _loss_note(episode: PlayedEpisode, insider: bool) -> str:
-    if (cause := episode.cause) is None:
-        return ""
-    note = f"The endpoint lost this episode, so it has the lowest score, {episode.score:g}. {cause.label}"
-    # The detail names the team's host and may quote its server.
-    return f"{note}: {episode.failure_detail.rstrip('.')}. {cause.advice}" if insider else f"{note}."

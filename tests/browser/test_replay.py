@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from tests.browser.checks import MARKUP, assert_markup_is_text, assert_usable
@@ -54,3 +56,20 @@ def test_an_unfinished_crisis_replays_in_any_spelling_that_the_engine_took(page)
     expect(page.locator("#decision")).to_contain_text("not played beyond this point")
     expect(page.locator("#log")).to_contain_text(replies[1]["info"]["error"])
     expect(page.locator(".gauge .caption")).to_have_text("No score yet")
+
+
+def test_a_button_copies_the_link_to_this_step_and_says_when_it_expires(visit, site):
+    page = visit(permissions=["clipboard-read", "clipboard-write"])
+    url, _ = stored(page, "crisis", 1, [{"allocations": {}}] * 3)
+    page.goto(url)
+    expect(page.locator("#share")).to_contain_text(re.compile("The link expires in 2[34] hours"))
+    button(page, "Next").click()
+    button(page, "Copy link to this step").dblclick()
+    expect(button(page, "Copied")).to_be_visible()
+    assert page.evaluate("navigator.clipboard.readText()") == f"{site.url}{url}#step-2"
+
+    # As on a site served over plain HTTP.
+    page.evaluate("delete Navigator.prototype.clipboard")
+    button(page, "Next").click()
+    button(page, "Copy link to this step").click()
+    expect(page.get_by_label("The link, to copy")).to_have_value(f"{site.url}{url}#step-3")

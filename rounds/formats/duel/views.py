@@ -67,6 +67,7 @@ def _pairing(results: HeadToHead, defender: int, attacker: int, map: int) -> Jso
         "planning": planning.defer("actions").first(),
         "heading": f"{blue.team_name} against {red.team_name}, map {map}",
         "back_url": f"{reverse('round', args=[round.slug])}#head-to-head",
+        "link_audience": "those who can see this round" if round.is_private else "",
     }
 
 

@@ -1,73 +1,47 @@
 // A stored episode, step by step: what the agent saw, what it did, and what that earned.
+//
+// The page holds one episode as JSON in #trajectory, or several of one case in #sides. With neither, it is the frame
+// of one such side. A page that has no site behind it also holds, in #environment, what the API would have said.
 import { persistently } from "./dashboard/alert.js";
 import { listEnvironments, withRules } from "./dashboard/catalogue.js";
 import { byId, fill, html } from "./dashboard/dom.js";
+import { panel } from "./dashboard/panels.js";
 import { brief, logStep, show, stepReport } from "./dashboard/station.js";
+import { asSide, sideBySide } from "./replay/sides.js";
+import { clockText, transport } from "./replay/transport.js";
 
-const PLAY_PAUSE_MS = 1000;
-const episode = JSON.parse(byId("trajectory").textContent);
-const end = episode.steps.length;
-const slider = byId("position");
-let timer;
+const embedded = (id) => JSON.parse(byId(id)?.textContent ?? "null");
 
-function draw(view, task, position) {
-  const step = episode.steps[position];
-  const ending = episode.completed ? "The episode ended here." : "The episode was not played beyond this point.";
-  show(view, task, episode, position, step);
-  fill(byId("decision"), step ? stepReport(view, step) : html("p", { class: "muted" }, ending));
-  fill(byId("log"));
-  for (const taken of episode.steps.slice(0, position + 1)) logStep(view, taken);
-  slider.value = position;
-  slider.ariaValueText = step ? `Step ${step.step} of ${end}` : "The end";
-  fill(byId("clock"), slider.ariaValueText);
-  byId("previous").ariaDisabled = String(position === 0);
-  byId("next").ariaDisabled = String(position === end);
-}
+/** What a model wrote on a step, where a benchmark's log has kept that. */
+const modelText = ({ reasoning, reply }) =>
+  [["The model's reasoning", reasoning], ["The model's reply", reply]].map(([title, text]) =>
+    typeof text === "string" && html("details", {}, html("summary", {}, title), html("pre", {}, text || "(empty)")));
 
-function positionInUrl() {
-  const step = location.hash.match(/^#step-(\d+)$/)?.[1];
-  return step && Number(step) - 1;
-}
-
-function pause() {
-  clearInterval(timer);
-  timer = null;
-  fill(byId("play"), "Play");
-}
-
-function offerTransport(go) {
-  const move = (by) => go(slider.valueAsNumber + by);
-  for (const [id, event, by] of [["previous", "click", -1], ["next", "click", 1], ["position", "input", 0]]) {
-    byId(id).addEventListener(event, () => {
-      pause();
-      move(by);
-    });
-  }
-  byId("play").addEventListener("click", () => {
-    if (timer) return pause();
-    if (slider.valueAsNumber === end) go(0);
-    fill(byId("play"), "Pause");
-    timer = setInterval(() => {
-      move(1);
-      if (slider.valueAsNumber === end) pause();
-    }, PLAY_PAUSE_MS);
-  });
-}
-
-persistently(async () => {
-  const environment = (await listEnvironments()).find(({ name }) => name === episode.env);
+/** Set the station up for an episode, and return the function that draws it after a number of steps. */
+async function open(episode, known, controls) {
+  const environment = known ?? (await listEnvironments()).find(({ name }) => name === episode.env);
   const task = environment.tasks.find(({ task_id }) => task_id === episode.task_id);
   await withRules(environment, task);
   const view = brief(environment, task);
-  const within = (position) => Math.max(0, Math.min(end, position));
-  slider.max = end;
-  draw(view, task, within(positionInUrl() ?? 0));
-  addEventListener("hashchange", () => {
-    pause();
-    draw(view, task, within(positionInUrl() ?? (location.hash ? slider.valueAsNumber : 0)));
-  });
-  offerTransport((position) => {
-    draw(view, task, within(position));
-    history.replaceState(null, "", `#step-${within(position) + 1}`);
-  });
-});
+  const decision = html("div", { id: "decision", class: "stack tight", "aria-live": "polite" });
+  fill(byId("orders-column"), panel("What it did", null, controls, decision));
+  return (position) => {
+    const step = episode.steps[position];
+    const ending = episode.completed ? "The episode ended here." : "The episode was not played beyond this point.";
+    show(view, task, episode, position, step);
+    fill(decision, step ? [stepReport(view, step), modelText(step)] : html("p", { class: "muted" }, ending));
+    fill(byId("log"));
+    for (const taken of episode.steps.slice(0, position + 1)) logStep(view, taken);
+    fill(byId("clock"), clockText(position, episode.steps.length));
+  };
+}
+
+const [episode, sides, environment] = ["trajectory", "sides", "environment"].map(embedded);
+if (episode) {
+  const controls = transport(episode.steps.length);
+  persistently(async () => controls.start(await open(episode, environment, controls.element)));
+} else if (sides) {
+  sideBySide(sides, environment);
+} else {
+  asSide(open);
+}

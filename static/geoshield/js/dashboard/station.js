@@ -2,11 +2,13 @@
 import { useStylesheet } from "../views/index.js";
 import { badge, byId, fill, html, times } from "./dom.js";
 import { SUCCESS_SCORE, createGauge } from "./gauge.js";
+import { layOut } from "./panels.js";
 import { rewardChart } from "./rewards.js";
 import { described, facts, json, marked, signed, words } from "./text.js";
 
 const MAX_PIPS = 100;
 const gauge = createGauge();
+layOut(byId("station"));
 byId("gauge").append(gauge.element);
 // On a phone the open doctrine would stand between the situation and the orders.
 byId("doctrine").parentElement.open = matchMedia("(min-width: 78rem)").matches;

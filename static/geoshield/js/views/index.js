@@ -22,7 +22,7 @@ const fetchStylesheet = (href, name) =>
 
 export async function loadView(environment) {
   if (!BUILT_IN.has(environment.name)) {
-    environment.actionSchema = (await call(`${environment.url}/schema`)).action;
+    environment.actionSchema ??= (await call(`${environment.url}/schema`)).action;
     return (await fetchModule("./plugin.js")).loadPluginView(environment.dashboard_view);
   }
   const view = await fetchModule(BUILT_IN.get(environment.name));
