@@ -28,6 +28,13 @@ class EngineBusyError(EngineError):
     """An engine has no room for another episode now, but will when one of its episodes ends."""
 
 
+class ReplayError(GeoShieldError):
+    """A bundle could not be replayed on this machine, which says nothing for or against it."""
+
+    def __str__(self) -> str:
+        return f"cannot check the bundle on this machine: {super().__str__()}"
+
+
 class AgentBusyError(GeoShieldError):
     """An agent cannot act yet, and asks to be sent the same request after `retry_after` seconds."""
 

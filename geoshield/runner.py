@@ -64,12 +64,16 @@ def local_episode_id(case_id: str) -> str:
 
 def ask(agent: Agent, request: Json) -> Any:
     """Call an agent in this process, plain or async, and return its action."""
-    reply = agent(request)
-    if inspect.iscoroutine(reply):
-        import asyncio
+    return wire.plain_action(awaited(agent(request)))
 
-        reply = asyncio.run(reply)
-    return wire.plain_action(reply)
+
+def awaited(reply: Any) -> Any:
+    """Return what a plain agent returned, or wait for the result of an async one."""
+    if not inspect.isawaitable(reply):
+        return reply
+    from geoshield.event_loop import result_of  # asyncio is slow to import, and most agents are plain.
+
+    return result_of(reply)
 
 
 def play(engine: Engine, case: Case, agent: Agent) -> Played:

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from geoshield import GeoShieldError, __version__
+from geoshield.streams import print_any_text
 
 _COMMANDS = {
     "up": "geoshield_site.commands.up",
@@ -57,3 +58,4 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="geoshield")
 def main() -> None:
     """Benchmark environments for AI agents, and competitions on them."""
+    print_any_text()

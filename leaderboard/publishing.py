@@ -11,6 +11,7 @@ from django.utils import timezone
 from accounts.models import User
 from geoshield import RequestError
 from geoshield.bundle.verification import verify
+from geoshield.errors import ReplayError
 from geoshield.parallel import usable_cores
 from geoshield.registry import engine_id_of, plugin_id
 from leaderboard import analysis, baselines, bundling, runs, standings
@@ -121,7 +122,10 @@ def verification_failures(bundle: Bundle, advance: Callable[[], None]) -> list[s
     with tempfile.TemporaryFile() as file:
         file.writelines(bundling.read(bundle))
         file.seek(0)
-        found = verify(file, jobs, advance).differences
+        try:
+            found = verify(file, jobs, advance).differences
+        except ReplayError as error:
+            return [str(error)]
     return found and ["its bundle does not verify", *found[:_DIFFERENCES_SHOWN]]
 
 

@@ -1,20 +1,19 @@
 """Running a team's function for the calls that arrive over its socket."""
 
 import asyncio
-import inspect
 import math
 import threading
 import traceback
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 from geoshield import wire
 from geoshield.agents.loading import reply_body
 from geoshield.engine import Agent
 from geoshield.errors import AgentBusyError, GeoShieldError
 from geoshield.protocol.frames import capped, encode_frame
+from geoshield.runner import awaited
 
 _REPLIES_KEPT = 512
 
@@ -31,8 +30,6 @@ class Calls:
         self._replies: dict[str, bytes] = {}
         self._failures = Counter[tuple[object, ...]]()
         self._socket_loop = asyncio.get_running_loop()
-        self._agent_loop = asyncio.new_event_loop()
-        threading.Thread(target=self._agent_loop.run_forever, name="agent", daemon=True).start()
 
     def answer(self, call_id: str, request: bytes) -> None:
         if call_id in self._replies:
@@ -42,15 +39,10 @@ class Calls:
             # A daemon, so that a function that hangs does not keep the command from ending.
             threading.Thread(target=self._run, args=[call_id, request], daemon=True).start()
 
-    def close(self) -> None:
-        self._agent_loop.call_soon_threadsafe(self._agent_loop.stop)
-
     def _run(self, call_id: str, request: bytes) -> None:
         try:
             # Earlier actions were accepted at the full depth, and lie two levels down here.
-            action = self._agent(wire.loads(request, max_depth=wire.MAX_DEPTH + 2))
-            if inspect.isawaitable(action):
-                action = asyncio.run_coroutine_threadsafe(_result_of(action), self._agent_loop).result()
+            action = awaited(self._agent(wire.loads(request, max_depth=wire.MAX_DEPTH + 2)))
             frame = encode_frame({"type": "reply", "id": call_id}, capped(reply_body(action)))
         except AgentBusyError as error:
             self._say(f"Asking the site to wait {error.retry_after:.0f} s: {error}")
@@ -85,11 +77,3 @@ class Calls:
         if isinstance(error, GeoShieldError):
             return str(error).encode(errors="replace").decode()
         return f"the agent raised {name}; the terminal that runs it has the traceback"
-
-
-async def _result_of(action: Awaitable[Any]) -> Any:
-    try:
-        return await action
-    except SystemExit as error:
-        # It would stop the loop that all the other calls share.
-        raise RuntimeError("the agent called sys.exit") from error

@@ -12,7 +12,6 @@ from typing import Self
 from urllib.parse import urlencode, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
-import httpx
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidProxy, WebSocketException
 from websockets.typing import Subprotocol
@@ -23,6 +22,7 @@ from geoshield.engine import Agent
 from geoshield.errors import GeoShieldError
 from geoshield.protocol.frames import SILENCE_SECONDS, SUBPROTOCOL, decode_frame, encode_frame
 from geoshield.remote.connection import bearer
+from geoshield.remote.tls import certificate_problem, tls_context
 from geoshield.wire import Json
 
 _FIRST_TRIES = 5
@@ -55,8 +55,7 @@ class OutwardConnection:
         query = urlencode({"instance": secrets.token_hex(8), **handshake})
         path = f"/api/v1/agents/{record['id']}/connect?{query}"
         self._url = f"ws{site[len('http') :]}{path}"
-        # The API's client trusts the same authorities, and so also reads SSL_CERT_FILE.
-        self._tls = httpx.create_ssl_context() if self._url.lower().startswith("wss") else None
+        self._tls = tls_context() if self._url.lower().startswith("wss") else None
         self._welcomed = threading.Event()
         self._ended: Future[None] = Future()
         self._online = False
@@ -93,21 +92,18 @@ class OutwardConnection:
     async def _stay_connected(self) -> None:
         calls = Calls(self._agent, lambda frame: self._outbox.put_nowait(frame), self._say)
         tries = 0
-        try:
-            while True:
-                problem = await self._connect_once(calls)
-                tries = 1 if self._online else tries + 1
-                if self._online:
-                    self._say(f"The connection was lost ({problem}). Connecting again.")
-                    self._online = False
-                if tries == _FIRST_TRIES and not self._welcomed.is_set():
-                    hint = "any proxy on the way must let WebSockets pass"
-                    raise GeoShieldError(f"cannot connect to {self._site} ({problem}); {hint}")
-                # Spread out, so that a restarted site does not get all its agents in the same instant.
-                pause = min(_FIRST_PAUSE_SECONDS * 2 ** min(tries - 1, 8), _LONGEST_PAUSE_SECONDS)
-                await asyncio.sleep(pause * random.uniform(0.5, 1))
-        finally:
-            calls.close()
+        while True:
+            problem = await self._connect_once(calls)
+            tries = 1 if self._online else tries + 1
+            if self._online:
+                self._say(f"The connection was lost ({problem}). Connecting again.")
+                self._online = False
+            if tries == _FIRST_TRIES and not self._welcomed.is_set():
+                hint = "any proxy on the way must let WebSockets pass"
+                raise GeoShieldError(f"cannot connect to {self._site} ({problem}); {hint}")
+            # Spread out, so that a restarted site does not get all its agents in the same instant.
+            pause = min(_FIRST_PAUSE_SECONDS * 2 ** min(tries - 1, 8), _LONGEST_PAUSE_SECONDS)
+            await asyncio.sleep(pause * random.uniform(0.5, 1))
 
     async def _connect_once(self, calls: Calls) -> str:
         """Serve one socket, and return what ended it. Raises `GeoShieldError` if trying again is useless."""
@@ -132,7 +128,7 @@ class OutwardConnection:
         except ConnectionClosed:
             pass
         except (OSError, EOFError, WebSocketException, _TryLaterError) as error:
-            return str(error) or type(error).__name__
+            return certificate_problem(error) or str(error) or type(error).__name__
         return "the socket was closed"
 
     async def _serve(self, socket: ClientConnection, calls: Calls) -> None:

@@ -2,9 +2,9 @@
 
 import functools
 import importlib
-import inspect
 import json
 import operator
+import os
 import sysconfig
 import traceback
 from collections.abc import Collection, Mapping
@@ -20,6 +20,7 @@ from geoshield.agents.program import ProgramAgent, command_of
 from geoshield.engine import Agent, Engine
 from geoshield.errors import GeoShieldError, RequestError, UnavailableError
 from geoshield.registry import carrying, get_engine
+from geoshield.runner import awaited
 from geoshield.wire import Json
 
 BUILT_IN = ("random", "rules", "reference")
@@ -130,12 +131,8 @@ def _import(place: str) -> ModuleType:
 
 
 def _as_if_served(spec: str, function: Agent, request: Json) -> Any:
-    import asyncio
-
     try:
-        reply = function(request)
-        if inspect.iscoroutine(reply):
-            reply = asyncio.run(reply)
+        reply = awaited(function(request))
     except GeoShieldError:
         raise
     except Exception as error:
@@ -165,7 +162,11 @@ def _listed(value: Any) -> Any:
 
 def _described(error: Exception) -> str:
     """Describe an exception in one line, with the last place in the team's own code that it passed."""
-    installed = (__file__, "<", *(sysconfig.get_path(name) for name in ("stdlib", "purelib")))
+    installed = (
+        f"{Path(__file__).parents[1]}{os.sep}",
+        "<",
+        *(sysconfig.get_path(name) for name in ("stdlib", "purelib")),
+    )
     own = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)

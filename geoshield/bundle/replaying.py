@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
-from geoshield import runner, wire
+from geoshield import wire
 from geoshield.bundle.records import Baseline, Episode, RecordedTask, Run
 from geoshield.engine import Case, scaled_return
-from geoshield.errors import RequestError
+from geoshield.errors import GeoShieldError, ReplayError, RequestError
 from geoshield.parsing import shown
 from geoshield.registry import get_task
 from geoshield.scoring.plan import RunPlan
@@ -75,7 +75,10 @@ class Replay:
 
 
 def score_difference(subject: str, episode: Episode, case: Case, recorded: RecordedTask | None) -> str | None:
-    """Replay an episode, or add up that of a `recorded` task. Return a sentence if its score differs."""
+    """Replay an episode, or add up that of a `recorded` task. Return a sentence if its score differs.
+
+    Raises `ReplayError` if the engine fails, since that is no difference.
+    """
     try:
         earned = _added_up(episode, recorded) if recorded else _earned(episode, case)
     except RequestError as error:
@@ -124,11 +127,18 @@ def _earned(episode: Episode, case: Case) -> float:
     for action in episode.actions:
         wire.check_action_size(action)
     try:
-        with closing(runner.replay(engine, case, episode.actions)) as replayed:
+        with closing(engine.start(case)) as replayed:
+            steps = 0
+            while steps < len(episode.actions) and not replayed.done:
+                replayed.step(episode.actions[steps])
+                steps += 1
             score = replayed.score
-    except RequestError:
-        raise RequestError("its actions go on after the episode has ended") from None
     except Exception as error:
-        raise RequestError(f"{engine.id} raised {type(error).__name__}: {error}") from error
+        own = isinstance(error, GeoShieldError)
+        raise ReplayError(
+            str(error) if own else f"{engine.id} raised {type(error).__name__}: {error}"
+        ) from error
+    if steps < len(episode.actions):
+        raise RequestError("its actions go on after the episode has ended")
     _check_ending(episode, finished=score is not None)
     return task.lowest_score if score is None else score

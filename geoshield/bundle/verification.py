@@ -11,7 +11,7 @@ from geoshield.bundle import records, rules
 from geoshield.bundle.lines import Reader
 from geoshield.bundle.replaying import Replay, mismatches, score_difference
 from geoshield.engine import Engine
-from geoshield.errors import RequestError
+from geoshield.errors import EngineError, ReplayError, RequestError, UnavailableError
 from geoshield.formats import format_of
 from geoshield.formats.base import FatalError, Format
 from geoshield.parallel import OrderedPool
@@ -47,7 +47,7 @@ def verify(file: IO[bytes], jobs: int = 1, advance: Callable[[], None] = lambda:
     """Verify a bundle and return the report. Up to `jobs` processes replay its episodes.
 
     `advance` is called for each episode. Raises `RequestError` if the file is no bundle of a known version,
-    or needs a plug-in that is not installed.
+    or needs a plug-in that is not installed, and `ReplayError` if an engine cannot run here.
     """
     report = Report()
     early: list[str] = []
@@ -98,9 +98,11 @@ class _Findings:
 
     @contextmanager
     def at(self, line: int, subject: str = "", fatal: bool = False) -> Iterator[None]:
-        """Report any `RequestError` raised in the block as a difference at this line."""
+        """Report a `RequestError` in the block as a difference at this line, unless it is an engine's."""
         try:
             yield
+        except (EngineError, UnavailableError) as error:
+            raise ReplayError(str(error)) from None
         except RequestError as error:
             self.differ(line, f"{subject}: {error}" if subject else str(error))
             if fatal or isinstance(error, FatalError):

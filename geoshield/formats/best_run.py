@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from geoshield.bundle import records
-from geoshield.errors import RequestError
+from geoshield.errors import EngineError, RequestError, UnavailableError
 from geoshield.formats.base import FatalError, Format, Player, RunScores
 from geoshield.parsing import shown
 from geoshield.registry import get_task
@@ -63,6 +63,8 @@ class BestRun(Format):
         tasks = {*(terms.packs.keys() - terms.withheld), *self._packs, *self._sealed}
         try:
             packs = {task: self._checked_pack(task) for task in sorted(tasks)}
+        except (EngineError, UnavailableError):
+            raise
         except RequestError as error:
             raise FatalError(str(error)) from None
         plan = Plan(bytes.fromhex(self.header.key), terms.tasks, terms.episodes_per_task, packs, terms.fresh)

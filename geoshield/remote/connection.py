@@ -13,10 +13,11 @@ from geoshield import wire
 from geoshield.errors import GeoShieldError, RequestError
 from geoshield.parsing import shown, whole_number
 from geoshield.registry import get_engine
+from geoshield.remote.tls import certificate_problem, tls_context
 from geoshield.wire import Json
 
-UNAVAILABLE = (502, 503, 504)
-"""The statuses of a site that may only be restarting."""
+UNAVAILABLE = (502, 503, 504, *range(520, 525), 530)
+"""The statuses of a site that may only be restarting. Those from 520 on are Cloudflare's."""
 
 _FIRST_PAUSE_SECONDS = 0.25
 _LONGEST_PAUSE_SECONDS = 60
@@ -43,6 +44,7 @@ class Connection:
             headers={"Content-Type": "application/json", **bearer(token)},
             timeout=timeout,
             trust_env=trust_env,
+            verify=tls_context(),
         )
 
     def request(
@@ -57,7 +59,7 @@ class Connection:
             request = self._http.build_request(method, self._base_url + path, **options)
             return self._read(self._send(request, retries, retry_on))
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            cause = str(error) or type(error).__name__
+            cause = certificate_problem(error) or str(error) or type(error).__name__
             raise GeoShieldError(f"cannot reach {self._base_url}: {cause}") from None
 
     def close(self) -> None:
@@ -66,8 +68,12 @@ class Connection:
     def _send(self, request: httpx.Request, retries: int, retry_on: Container[int]) -> httpx.Response:
         for attempt in range(retries):
             pause = _FIRST_PAUSE_SECONDS * 2**attempt
-            with suppress(httpx.TransportError):
+            try:
                 response = self._http.send(request)
+            except httpx.TransportError as error:
+                if certificate_problem(error):
+                    raise
+            else:
                 if response.status_code not in retry_on:
                     return response
                 pause = max(pause, whole_number(response.headers.get("Retry-After")) or 0)
@@ -83,6 +89,8 @@ class Connection:
                     return body
                 if "detail" in body:
                     raise StatusError(response.status_code, body["detail"])
+        if response.status_code in UNAVAILABLE:
+            raise StatusError(response.status_code, f"{self._base_url} is not answering; try again later")
         raise GeoShieldError(
             f"{self._base_url} answered {response.status_code}, and not as {self._service} does"
         )

@@ -10,9 +10,10 @@ import pytest
 from click.testing import CliRunner
 from django.db import transaction
 
-from geoshield import RequestError, parallel
+from geoshield import GeoShieldError, parallel
 from geoshield.bundle import lines
 from geoshield.bundle.verification import MAX_DIFFERENCES, verify
+from geoshield.errors import EngineError
 from geoshield.registry import get_engine
 from geoshield.triage import generate_procedural_case
 from geoshield_site.cli import main
@@ -62,7 +63,7 @@ def differences(content):
     """A refusal counts as one."""
     try:
         return verify(io.BytesIO(content)).differences
-    except RequestError as error:
+    except GeoShieldError as error:
         return [f"refused: {error}"]
 
 
@@ -243,6 +244,17 @@ def test_a_changed_action_is_named_by_its_run_and_episode(records, tmp_path):
         f"line {index + 1}: submission {records[index - 1]['submission']} of 'Älder 日本', " in result.output
     )
     assert "episode 0 of 'triage/1': score is" in result.output
+
+
+@pytest.mark.parametrize("place", ["start", "check_case"])
+def test_an_engine_that_cannot_run_here_is_no_difference(bundle, tmp_path, monkeypatch, place):
+    def fail(*arguments):
+        raise EngineError("it needs word embeddings")
+
+    monkeypatch.setattr(type(get_engine("triage")), place, fail)
+    result = run(tmp_path, bundle)
+    assert result.exit_code == 1
+    assert result.output == "Error: cannot check the bundle on this machine: it needs word embeddings\n"
 
 
 def test_a_lost_episode_must_have_the_lowest_score(records):

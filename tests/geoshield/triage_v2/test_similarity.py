@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tomllib
+from importlib.util import find_spec
 from pathlib import Path
 from statistics import mean
 
@@ -107,6 +108,16 @@ def test_missing_or_other_weights_stop_the_episode_before_it_starts(tmp_path, mo
     with pytest.raises(EngineError, match=cause):
         ENGINE.start(Case(4, 1))
     assert not ENGINE.start(Case(1, 1)).done
+
+
+def test_the_files_of_the_wheel_for_windows_are_the_same_model(tmp_path, monkeypatch):
+    expected, installed = embeddings.load_model(), Path(find_spec("wordllama").origin).parent
+    for name in (embeddings._WEIGHTS, embeddings._TOKENIZER, "__init__.py"):
+        data, copy = (installed / name).read_bytes(), tmp_path / "wordllama" / name
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(data.replace(b"\n", b"\r\n") if name.endswith(".json") else data)
+    monkeypatch.syspath_prepend(tmp_path)
+    assert embeddings.load_model.__wrapped__().merge_ranks == expected.merge_ranks
 
 
 def test_nothing_loads_until_it_is_played_and_then_no_socket_is_used():

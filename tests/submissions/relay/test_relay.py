@@ -55,7 +55,6 @@ async def web_process_with(agent_id, token, function):
         inbox.put_nowait({"type": "websocket.disconnect"})
         await serving
         await sockets.stop()
-        calls.close()
 
 
 def test_a_bus_that_loses_messages_costs_the_agent_nothing_and_carries_no_case_in_the_clear(
