@@ -1,9 +1,11 @@
 """Where sign-up and sign-in differ from allauth's defaults."""
 
+import time
 from functools import partial
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.authentication import get_authentication_records
 from allauth.account.models import EmailAddress
 from allauth.core.exceptions import ImmediateHttpResponse
 from django.conf import settings
@@ -40,7 +42,18 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         user = request.user
         if isinstance(user, User) and user.is_staff and user.team_id is None:
             return reverse("organize")
+        if isinstance(user, User) and user.is_assistant:
+            return reverse("organize-assisting")
         return str(super().get_login_redirect_url(request))
+
+    def is_reauthentication_required(self, *, app: str, **kwargs: Any) -> bool:
+        """Do not ask somebody who has just signed in, or who uses single sign-on and has nothing to give."""
+        user, since = self.request.user, time.time() - settings.ACCOUNT_REAUTHENTICATION_TIMEOUT
+        return bool(
+            super().is_reauthentication_required(app=app, **kwargs)
+            and self.get_reauthentication_methods(user)
+            and not any(record["at"] > since for record in get_authentication_records(self.request, user))
+        )
 
     def clean_email(self, email: str) -> str:
         # The form takes longer addresses than the column does.

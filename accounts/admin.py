@@ -5,6 +5,7 @@ from typing import Any
 
 from allauth.account.decorators import secure_admin_login
 from allauth.account.models import EmailAddress
+from allauth.mfa.models import Authenticator
 from allauth.socialaccount.models import SocialAccount, SocialApp, SocialToken
 from django import forms
 from django.contrib import admin
@@ -29,6 +30,8 @@ import_module("allauth.account.admin")
 admin.site.unregister(EmailAddress)
 import_module("allauth.socialaccount.admin")
 admin.site.unregister([SocialAccount, SocialApp, SocialToken])
+import_module("allauth.mfa.admin")
+admin.site.unregister(Authenticator)
 import_module("django.contrib.auth.admin")
 admin.site.unregister(Group)
 
@@ -97,9 +100,9 @@ class UserAdmin(LoggedAdmin):
     actions = ("appoint_captain",)
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> tuple[str, ...]:
-        # Organizers cannot shut themselves out, so the site always keeps one.
-        own = ("is_active", "is_staff") if obj == request.user else ()
-        return ("email", "team", "is_captain", "date_joined", *own)
+        # An organizer is first dismissed, on their page under /organize, which sees that the site keeps one.
+        fixed = ("is_active",) if obj and obj.is_staff and obj.is_active else ()
+        return ("email", "team", "is_captain", "is_staff", "date_joined", *fixed)
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         super().save_model(request, obj, form, change)

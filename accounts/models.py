@@ -169,6 +169,15 @@ class PendingMail(models.Model):
         return f"{self.template} for user {self.user_id}"
 
 
+class SignInPolicy(models.Model):
+    """What the site demands at sign-in. It has one row, or none while nothing is demanded."""
+
+    two_factor_for_staff = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return "the sign-in policy"
+
+
 class Token(AbstractAuthToken):  # type: ignore[misc]
     name: "models.CharField[str, str]" = models.CharField(max_length=MAX_NAME_CHARS)
 

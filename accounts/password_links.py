@@ -6,6 +6,7 @@ A link is signed, not stored. It stops working once its account has a password o
 import hashlib
 from datetime import timedelta
 
+from allauth.account.adapter import get_adapter
 from allauth.account.forms import SetPasswordForm
 from django.conf import settings
 from django.contrib.auth import login
@@ -45,7 +46,7 @@ def welcome(request: HttpRequest, code: str) -> HttpResponse:
     if form.is_valid():
         form.save()
         login(request, user)
-        return redirect(settings.LOGIN_REDIRECT_URL)
+        return redirect(get_adapter(request).get_login_redirect_url(request))
     return render(request, "accounts/welcome.html", {"form": form, "person": user})
 
 

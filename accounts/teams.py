@@ -34,7 +34,10 @@ def check_room(team: Team) -> None:
 
 
 def enrol(user: User, team: Team, *, is_captain: bool = False) -> None:
-    if not User.objects.filter(pk=user.pk, team=None).update(team=team, is_captain=is_captain):
+    account = User.objects.filter(pk=user.pk)
+    if not account.filter(team=None, is_assistant=False).update(team=team, is_captain=is_captain):
+        if account.filter(is_assistant=True).exists():
+            raise RequestError(f"the account {user.email} is an assistant's, and assistants are in no team")
         raise RequestError(f"the account {user.email} is already in a team, and must leave it first")
     user.team_changes.create(former_team=None)
     user.team, user.is_captain = team, is_captain

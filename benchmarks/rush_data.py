@@ -12,6 +12,7 @@ from django.db.models import Max, Sum
 from django.test import Client
 from django.utils import timezone
 
+from accounts.encryption import encrypt
 from accounts.models import Team, User
 from geoshield import wire
 from geoshield.agents.loading import BUILT_IN
@@ -25,7 +26,6 @@ from leaderboard import baselines, standings
 from leaderboard.models import Standing
 from rounds.models import Round
 from rounds.terms import store_terms
-from submissions.agents.encryption import encrypt
 from submissions.models import Agent, PlayedEpisode, Submission
 from submissions.runs import leases
 

@@ -31,5 +31,6 @@ urlpatterns = [
     path("", include("leaderboard.urls")),
     path("", include("organize.urls")),
     path("accounts/", include("allauth.account.urls")),
+    path("accounts/2fa/", include("allauth.mfa.urls")),
     path("admin/", admin.site.urls),
 ]

@@ -15,6 +15,7 @@ from django.db import connection, transaction
 from accounts.membership import detach, successor
 from accounts.models import Invitation, Team, User
 from accounts.names import name_key
+from accounts.organizers import keep_an_organizer
 from accounts.review import dry_run
 from accounts.rosters import hold_team
 from accounts.teams import free_slug
@@ -80,7 +81,6 @@ def erase(user: User, actor: User | None) -> list[mentions.Mention]:
     spellings = mentions.spellings_of(user)
     # The search reads whole tables, so it comes before any lock is taken.
     before = list(mentions.find(spellings))
-    # One erasure at a time, so that two organizers cannot each leave the other as the last.
     with editing():
         team = _erase_references(user)
         found = mentions.still_matching(before, spellings)
@@ -93,12 +93,11 @@ def erase(user: User, actor: User | None) -> list[mentions.Mention]:
 def _erase_references(user: User) -> Team | None:
     """Delete the account and what points to it. Returns the team that the person was in."""
     team = hold_team(user.team_id) if user.team_id else None
+    keep_an_organizer(user)
     if not (held := User.objects.select_for_update().filter(pk=user.pk).first()):
         raise RequestError("the account has already been erased")
     if held.team_id != user.team_id:
         raise RequestError("the account changed its team just now; try again")
-    if held.is_staff and not User.objects.filter(is_staff=True, is_active=True).exclude(pk=held.pk).exists():
-        raise RequestError("this is the site's only organizer; appoint another first")
     detach(held)
     if team and not team.members.exists():
         _wind_up(team)

@@ -17,6 +17,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_GET
 
+from accounts import two_factor
 from accounts.access import user_of
 from accounts.form_actions import Act, run_acts
 from accounts.models import Invitation, User
@@ -115,6 +116,8 @@ def data_of(user: User) -> Json:
             if name
         ],
         "single_sign_on": list(SocialAccount.objects.filter(user=user).values_list("extra_data", flat=True)),
+        "two_factor": two_factor.is_enabled(user),
+        "assistant_in": list(user.assistantships.filter(visible).values_list("round__slug", flat=True)),
         "tokens": list(tokens_of(user).values("name", "created")),
         "invitations": [{"team": each.team.name, "expires_at": each.expires_at} for each in invitations],
         "rosters": list(RosterEntry.objects.filter(visible, user=user).values_list("round__slug", flat=True)),

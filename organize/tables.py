@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import QuerySet
 from yarl import URL
 
-from accounts.models import Team, TeamChange, User
+from accounts.models import SignInPolicy, Team, TeamChange, User
 from geoshield.wire import Json
 from leaderboard.models import Baseline, BaselineEpisode, Standing
 from rounds.definition import Definition
@@ -100,6 +100,7 @@ def tables() -> list[Table]:
     return [
         _table("teams", Team.including_trials.all(), "slug name created_at"),
         _table("users", User.objects.all(), "email team__slug is_captain is_staff is_active date_joined"),
+        _table("sign_in_policy", SignInPolicy.objects.all(), "two_factor_for_staff"),
         _table("team_changes", TeamChange.objects.all(), "user__email former_team__slug at"),
         Table("rounds", _ROUND_COLUMNS, _rounds),
         _table("packs", PackPart.objects.all(), "pack task size digest loaded_at"),

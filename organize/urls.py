@@ -1,6 +1,7 @@
 from django.urls import path
 
 from organize import (
+    assisting,
     benchmarks,
     copies,
     course_views,
@@ -45,6 +46,8 @@ urlpatterns = [
     path("organize/packs", site_views.packs, name="organize-packs"),
     path("organize/teams", site_views.teams, name="organize-teams"),
     path("organize/submissions", site_views.submissions, name="organize-submissions"),
+    path("organize/assisting", assisting.submissions, name="organize-assisting"),
+    path("organize/assisting/<int:pk>", assisting.submission, name="organize-assisting-run"),
     path("organize/health", site_views.health_page, name="organize-health"),
     path("organize/log", site_views.log, name="organize-log"),
     path("organize/export", site_views.export, name="organize-export"),

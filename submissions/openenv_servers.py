@@ -10,6 +10,7 @@ from functools import partial
 
 from django.core.cache import cache
 
+from accounts.encryption import DecryptionError, decrypt, encrypt
 from accounts.models import User
 from geoshield.errors import EngineError, FieldError
 from geoshield.openenv.engine import KIND, MAX_STEPS
@@ -22,7 +23,6 @@ from rounds.benchmarks import change_private, check_name, save_benchmark
 from rounds.models import Benchmark
 from submissions import database
 from submissions.agents.addresses import networks_for_organizers
-from submissions.agents.encryption import DecryptionError, decrypt, encrypt
 from submissions.links.url import guarded_socket
 
 DEFAULT_MAX_STEPS = 50

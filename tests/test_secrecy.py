@@ -20,11 +20,12 @@ from geoshield.triage import generate_procedural_case
 from leaderboard import baselines, cache, qualifying
 from leaderboard.publishing import publish
 from rounds.log import record
-from rounds.models import Entrant, PackPart
+from rounds.models import Entrant, PackPart, Round
 from rounds.pack_choice import own_parts
 from rounds.packs import save_pack
 from rounds.questions.loading import draft_set
 from rounds.questions.reading import Layout, read_questions
+from rounds.staff import appoint_assistant
 from submissions.agents import storage
 from submissions.agents.registration import register_agent
 from submissions.intake.interventions import cancel_for_organizer
@@ -49,7 +50,7 @@ QUERIES = [
 NOBODY = set()
 ORGANIZER = {"organizer"}
 INSIDERS = {"owner", "organizer"}
-EVERYONE = {"visitor", "rival", "owner", "organizer"}
+EVERYONE = {"visitor", "rival", "owner", "organizer", "assistant"}
 
 # Exactly who finds each secret somewhere: while the round is live, once it is frozen, and once published.
 AUDIENCES = {
@@ -85,6 +86,11 @@ def figure(score):
     return rf"(?<![\d:]){re.escape(f'{score:.3f}')}"
 
 
+def assistant_of(rounds):
+    appoint_assistant(user := make_user(), rounds, None)
+    return user
+
+
 class World:
     def __init__(self):
         self.owner, rival = make_team("Owner"), make_team("Rival")
@@ -104,6 +110,7 @@ class World:
         make_round("later", key="2c" * 32)
         self.plant_pack()
         quiz = self.plant_questions()
+        self.clients["assistant"] = self.signed_in(assistant_of(Round.objects.all()))
         runs = self.plant_runs(rival)
         upload = self.plant_upload()
         self.secrets = {
@@ -236,7 +243,7 @@ class World:
                 int: [self.quiz_run.pk],
                 str: [session],
             }
-            own = re.compile(rf"quiz|^/(api/v1/)?submissions/{self.quiz_run.pk}\b")
+            own = re.compile(rf"quiz|^/((api/v1/)?submissions|organize/assisting)/{self.quiz_run.pk}\b")
             yield from (each for each in route_walk.requests(values) if own.search(each[1]))
 
     def ask(self, client, method, path):
@@ -304,6 +311,7 @@ class HeldOut:
         make_round("next", kind="final", qualify_from=self.round, qualify_top=1)
         # The owner sees all that a visitor or a rival does.
         users = {"owner": self.teams[0].captain, "organizer": self.organizer}
+        users["assistant"] = assistant_of([self.round])
         self.clients = {name: World.signed_in(user) for name, user in users.items()}
         self.runs = [
             start(self.round, team, status="running", cases_sent=True, episodes_total=20)

@@ -87,9 +87,18 @@ ACCOUNT_RATE_LIMITS = {
     "reset_password_from_key": _shared,
     "signup": _shared,
 }
+# Not a mailed code, which would make a mailbox as good as the second factor.
+ACCOUNT_REAUTHENTICATION_METHODS = ["password", "mfa"]
+ACCOUNT_REAUTHENTICATION_TIMEOUT = 600
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*", "password2*"]
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
 ALLAUTH_TRUSTED_PROXY_COUNT = GEOSHIELD_PROXIES
+
+MFA_ADAPTER = "accounts.two_factor.TwoFactorAdapter"
+# A site without mail confirms no address. Whoever reclaims an account gets it without its second factor.
+MFA_ALLOW_UNVERIFIED_EMAIL = True
+# Takes the codes of 30 seconds before and after, for slow fingers and clocks.
+MFA_TOTP_TOLERANCE = 1
 
 _who = variable("GEOSHIELD_SIGNUP", _signup, "open, closed, or mail domains like example.edu,example.org")
 GEOSHIELD_SIGNUP_OPEN = _who != ["closed"]

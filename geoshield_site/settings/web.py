@@ -70,6 +70,7 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "allauth",
     "allauth.account",
+    "allauth.mfa",
     "allauth.socialaccount",
     "allauth.socialaccount.providers.openid_connect",
     "corsheaders",
@@ -95,6 +96,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "geoshield_site.middleware.navigation.avoid_dead_ends",
     "allauth.account.middleware.AccountMiddleware",
+    "accounts.two_factor.middleware",
 ]
 
 ROOT_URLCONF = "geoshield_site.urls"

@@ -11,6 +11,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from accounts.encryption import encrypt
 from accounts.models import Team
 from accounts.names import clean_line, clean_name
 from accounts.rosters import hold_team
@@ -20,7 +21,6 @@ from geoshield.protocol.causes import Cause
 from geoshield.protocol.endpoints import DEFAULT_CONCURRENCY, MAX_CONCURRENCY, clean_token, clean_url
 from geoshield.protocol.frames import MAX_SPEC_CHARS
 from submissions.agents.addresses import is_allowed, networks_for
-from submissions.agents.encryption import encrypt
 from submissions.models import MAX_LINK_CHARS, MAX_METHOD_CHARS, Agent, AgentKind, Submission
 from submissions.refusals import NameTakenError, RefusalError
 

@@ -6,6 +6,7 @@ from ipaddress import ip_address
 
 from aiohttp import AddrInfoType
 
+from accounts.encryption import decrypt
 from geoshield.protocol.causes import ForbiddenAddressError
 from geoshield.protocol.deadlines import Grace
 from geoshield.protocol.endpoints import Endpoint
@@ -13,7 +14,6 @@ from geoshield.protocol.latency import Latency
 from geoshield.protocol.link import AgentLink
 from geoshield.protocol.pausing import PausingLink
 from submissions.agents.addresses import Network, is_allowed, networks_for
-from submissions.agents.encryption import decrypt
 from submissions.models import Submission
 
 

@@ -7,10 +7,10 @@ from django.views.decorators.http import require_POST
 
 from accounts import one_time_secrets
 from accounts.access import team_of, team_required, user_of
+from accounts.encryption import decrypt
 from geoshield.errors import RequestError
 from geoshield.registry import all_task_names, default_task_names
 from submissions.agents import registration
-from submissions.agents.encryption import decrypt
 from submissions.intake import accepting
 from submissions.models import Agent, AgentKind
 from submissions.pages import commands

@@ -91,7 +91,7 @@ def test_a_new_token_outlives_an_error_in_another_field(member, site):
     button(page, "Save").click()
     expect(page.get_by_role("status")).to_contain_text("Saved")
     stored = site.python(f"""
-        from submissions.agents.encryption import decrypt
+        from accounts.encryption import decrypt
         from submissions.models import Agent
         print(decrypt(Agent.objects.get(pk={re.search(r"agents/([0-9]+)", page.url)[1]}).sealed_token))
     """)

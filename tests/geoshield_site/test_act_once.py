@@ -9,11 +9,11 @@ from django.test import Client
 from django.utils import timezone
 
 from accounts import invitations
+from accounts.encryption import decrypt
 from accounts.models import Token
 from geoshield_site import sent_forms
 from geoshield_site.middleware import act_once
 from geoshield_site.models import SentForm
-from submissions.agents.encryption import decrypt
 from submissions.models import Agent, QuotaGrant, Submission
 from tests.accounts.racing import race
 from tests.factories import PASSWORD, make_round, make_team, make_user

@@ -6,8 +6,8 @@ from django.apps import apps
 from django.core.management import CommandError, call_command
 from django.db import connection
 
+from accounts.encryption import DecryptionError, decrypt
 from submissions.agents import registration
-from submissions.agents.encryption import DecryptionError, decrypt
 from submissions.models import Agent
 from tests.factories import api_client, make_round, make_team, make_user
 from tests.submissions.rows import NEVER_CALLED, enter, fresh, make_agent

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
+from accounts.encryption import decrypt
 from submissions.agents import registration
-from submissions.agents.encryption import decrypt
 from submissions.models import Agent, Submission
 from tests.factories import make_round, make_team, make_user
 from tests.leaderboard.playing import finish

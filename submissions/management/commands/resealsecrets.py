@@ -2,7 +2,8 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from submissions.agents.encryption import DecryptionError, decrypt, encrypt
+from accounts import two_factor
+from accounts.encryption import DecryptionError, decrypt, encrypt
 from submissions.models import Agent, Submission
 from submissions.openenv_servers import reseal_tokens
 
@@ -12,7 +13,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         columns = [(Agent, "sealed_secret"), (Agent, "sealed_token"), (Submission, "sealed_token")]
-        done, unreadable = reseal_tokens()
+        done, unreadable = map(sum, zip(reseal_tokens(), two_factor.reseal(), strict=True))
         for model, column in columns:
             rows = model._default_manager.exclude(**{column: ""})
             for pk, sealed in list(rows.values_list("pk", column)):

@@ -6,9 +6,9 @@ import threading
 from functools import partial
 from typing import NamedTuple
 
+from accounts.encryption import DecryptionError
 from geoshield.errors import EngineError
 from submissions import database
-from submissions.agents.encryption import DecryptionError
 from submissions.runs import endings, leases
 from submissions.runs.leases import Ending, Lease, LeaseLostError
 from submissions.runs.worker.batches import Batcher

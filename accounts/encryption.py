@@ -1,4 +1,4 @@
-"""Teams' secrets at rest: encrypted under SECRET_KEY, and readable under SECRET_KEY_FALLBACKS."""
+"""Secrets at rest: encrypted under SECRET_KEY, and readable under SECRET_KEY_FALLBACKS."""
 
 import base64
 
@@ -24,11 +24,12 @@ def decrypt(sealed: str) -> str:
         return _cipher().decrypt(sealed.removeprefix(_VERSION)).decode() if sealed else ""
     except InvalidToken:
         raise DecryptionError(
-            "the agent's secrets were stored under a SECRET_KEY that this site no longer has"
+            "the secrets were stored under a SECRET_KEY that this site no longer has"
         ) from None
 
 
 def _cipher() -> MultiFernet:
     keys = [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
+    # The salt is part of what is stored, whichever module this is.
     derived = (salted_hmac("submissions.sealing", _VERSION, key, algorithm="sha256") for key in keys)
     return MultiFernet([Fernet(base64.urlsafe_b64encode(key.digest())) for key in derived])
