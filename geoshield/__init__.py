@@ -7,9 +7,10 @@ from geoshield.errors import GeoShieldError, RequestError
 from geoshield.local import make
 
 if TYPE_CHECKING:
+    from geoshield.benchmark.replaying import replay
     from geoshield.client import connect
 
-__all__ = ["GeoShieldError", "RequestError", "Result", "connect", "make"]
+__all__ = ["GeoShieldError", "RequestError", "Result", "connect", "make", "replay"]
 __version__ = "1.2.0"
 
 
@@ -19,4 +20,8 @@ def __getattr__(name: str) -> object:
         from geoshield.client import connect
 
         return connect
+    if name == "replay":
+        from geoshield.benchmark.replaying import replay
+
+        return replay
     raise AttributeError(f"module 'geoshield' has no attribute {name!r}")

@@ -1,5 +1,6 @@
 """The episode API's client, which plays an environment on a site just as `geoshield.make` does locally."""
 
+import re
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -34,8 +35,9 @@ class _Episode:
 class RemoteEnv:
     """An environment on a site, with one current episode and one current batch. `connect` returns one."""
 
-    def __init__(self, connection: Connection, retries: int = 5) -> None:
-        self._connection = connection
+    def __init__(self, url: str, token: str | None, timeout: float, retries: int) -> None:
+        self._connection = Connection(url, "an episode API", token, timeout)
+        self._site_url = re.sub(r"/envs/[^/]+$", "", url)
         self._retries = retries
         self._episode: _Episode | None = None
         self._batch: list[_Episode] = []
@@ -79,6 +81,10 @@ class RemoteEnv:
 
     def state(self) -> Json:
         return self._call("GET", "/state", session_id=self._current().id)
+
+    def replay_url(self) -> str:
+        """Return the address of the current episode's replay on the site."""
+        return f"{self._site_url}/replays/{self._current().id}"
 
     def tasks(self) -> list[Json]:
         return list(self._call("GET", "/tasks")["tasks"])
@@ -130,7 +136,7 @@ def connect(
     With a team's `token`, episodes answer only to that team. A call that gets no answer within `timeout`
     seconds, or is told to wait, is tried up to `retries` more times, and never takes a step twice.
     """
-    return RemoteEnv(Connection(base_url(url, env), "an episode API", token, timeout), retries)
+    return RemoteEnv(base_url(url, env), token, timeout, retries)
 
 
 def _local_error(status: int, cause: str) -> GeoShieldError:

@@ -239,6 +239,8 @@ class Engine(ABC):
 
     The site plays them in child processes, as it does every task of a plug-in.
     """
+    part_labels: Mapping[str, str] = {}
+    """What pages call the parts of a built-in engine's `breakdown` whose own names say too little."""
     dashboard_view: Path | None = None
     """A JavaScript module that draws this environment. Without one, the dashboard makes a form."""
 

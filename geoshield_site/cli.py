@@ -16,6 +16,7 @@ _COMMANDS = {
     "check": "geoshield.commands.check",
     "play": "geoshield.commands.play",
     "benchmark": "geoshield.commands.benchmark",
+    "replay": "geoshield.commands.replay",
     "duel": "geoshield.commands.duel",
     "trajectories": "geoshield.commands.trajectories",
     "submit": "geoshield.commands.submit",

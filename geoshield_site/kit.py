@@ -17,6 +17,7 @@ from packaging.requirements import Requirement
 import geoshield
 from geoshield import dependencies
 from geoshield.commands.site_options import SITE_FILE
+from geoshield.replay_page import STATIC
 from geoshield_site.project_files import PROJECT_FILES
 
 _ENTRY_POINT_FILES = ("__init__.py", "__main__.py", "cli.py")
@@ -62,8 +63,9 @@ def _with_files(zipped: bytes, files: dict[str, bytes]) -> bytes:
 
 
 def _source_files() -> Iterator[tuple[str, Path]]:
-    package = Path(geoshield.__file__).parent
-    for path in sorted(package.rglob("*")):
+    package = Path(geoshield.__file__).resolve().parent
+    # The static files draw the replays of `geoshield replay`.
+    for path in sorted([*package.rglob("*"), *STATIC.rglob("*")]):
         name = path.relative_to(package.parent)
         if path.is_file() and not any(part.startswith((".", "__pycache__")) for part in name.parts):
             yield name.as_posix(), path

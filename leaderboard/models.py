@@ -84,6 +84,19 @@ class ScoreSheet(models.Model):
         return f"scores of submission {self.pk}"
 
 
+class EpisodeOutcome(models.Model):
+    """A cache of what a run's agent or a baseline scored on one case: see `leaderboard.episodes.outcomes`."""
+
+    # A digest of the case and of who played it.
+    key = models.CharField(primary_key=True, max_length=64)
+    score = models.FloatField()
+    # A JSON object as text, which keeps the parts in their engine's order.
+    parts = models.TextField()
+
+    def __str__(self) -> str:
+        return self.key
+
+
 class Reinstatement(models.Model):
     """A disqualification that was lifted. A snapshot taken during it still leaves the team out."""
 

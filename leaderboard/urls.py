@@ -1,6 +1,7 @@
 from django.urls import path
 
 from leaderboard import round_page, views
+from leaderboard.episodes import views as episode_views
 
 urlpatterns = [
     path("leaderboard", round_page.featured, name="leaderboard"),
@@ -10,4 +11,10 @@ urlpatterns = [
     path("rounds/<slug:slug>/teams/<slug:team>", views.team_page, name="round-team"),
     path("rounds/<slug:slug>/standings.csv", views.spreadsheet_file, name="round-spreadsheet"),
     path("rounds/<slug:slug>/compare", views.comparison_page, name="round-compare"),
+    path("portal/submissions/<int:pk>/compare", episode_views.comparison, name="comparison-replay"),
+    path(
+        "portal/submissions/<int:pk>/episodes/<slug:env>/<int:task_id>/<int:index>/beside",
+        episode_views.side_by_side,
+        name="side-by-side-replay",
+    ),
 ]

@@ -5,15 +5,15 @@ It is built as a tree of elements, so that names and replies can only ever be te
 
 import json
 from importlib.resources import files
-from typing import Any
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from geoshield import runner
 from geoshield.benchmark.players import YARDSTICK
+from geoshield.benchmark.replaying import PLAYED_ANEW, trajectory
 from geoshield.benchmark.tables import Table, adaptations_of, all_tables
 from geoshield.benchmark.tally import EpisodeTally, Tally
 from geoshield.engine import Case
 from geoshield.registry import get_task
+from geoshield.replay_page import Replay, player
 from geoshield.wire import Json
 
 _WORST_SHOWN = 5
@@ -26,7 +26,7 @@ def to_html(document: Json, tally: Tally) -> str:
     _add(head, "meta", charset="utf-8")
     _add(head, "meta", name="viewport", content="width=device-width, initial-scale=1")
     _add(head, "title", "GeoShield benchmark")
-    _add(head, "style", (files("geoshield.benchmark") / "report.css").read_text(encoding="utf-8"))
+    _add(head, "style", _own_file("report.css"))
     body = _add(_add(page, "body"), "main")
     _introduction(body, document)
     _chart(body, document, tally)
@@ -35,6 +35,8 @@ def to_html(document: Json, tally: Tally) -> str:
     _add(body, "h2", "Worst episodes")
     for agent in [agent for agent in tally.agents if agent != YARDSTICK] or [YARDSTICK]:
         _worst_episodes(body, tally, agent)
+    _add(body, "template", id="player").extend(player())
+    _add(body, "script", _own_file("report.js"), type="module")
     return f"<!doctype html>\n{tostring(page, encoding='unicode', method='html')}\n"
 
 
@@ -120,36 +122,22 @@ def _worst_episodes(body: Element, tally: Tally, agent: str) -> None:
     ]
     _add(body, "h3", agent)
     for _, _, task, episode in sorted(kept, key=lambda entry: entry[:2])[:_WORST_SHOWN]:
-        _episode(body, task, tally.split, episode)
+        _episode(body, agent, task, tally.split, episode)
 
 
-def _episode(body: Element, task_name: str, split: str, episode: EpisodeTally) -> None:
+def _episode(body: Element, agent: str, task_name: str, split: str, episode: EpisodeTally) -> None:
+    """Add a folded episode, which `report.js` turns into a replay when it is opened."""
     engine, task = get_task(task_name)
-    actions = [step["action"] for step in episode.steps]
-    replayed = runner.trajectory(engine, Case(task.task_id, episode.seed, split), actions)
-    seen = [replayed["initial_observation"], *(step["observation"] for step in replayed["steps"])]
+    replayed = trajectory(engine, Case(task.task_id, episode.seed, split), episode.steps)
+    title = f"{task_name}, seed {episode.seed}"
     details = _add(body, "details")
-    _add(details, "summary", f"{task_name}, seed {episode.seed}: {episode.score:.3f}")
+    _add(details, "summary", f"{title}: {episode.score:.3f}")
     _add(details, "p", str(replayed["steps"][-1]["info"].get("feedback", "")))
-    steps = _add(details, "ol")
-    for step, observation in zip(episode.steps, seen, strict=False):
-        item = _add(steps, "li")
-        _folded(item, "Observation", _pretty(observation))
-        if step["reply"] is not None:
-            _folded(item, "Reply", step["reply"] or "(empty)")
-        _add(item, "pre", json.dumps(step["action"], ensure_ascii=False))
-        outcome = f"Reward {step['reward']:.2f}" + (f". Invalid: {step['error']}" if step["error"] else "")
-        _add(item, "p", outcome, class_="warning" if step["error"] else "muted")
+    replay = Replay(
+        f"{agent}: {title}", engine, {agent: replayed}, [] if engine.replayable else [PLAYED_ANEW]
+    )
+    _add(details, "template").append(replay.content())
 
 
-def _folded(parent: Element, title: str, text: str) -> None:
-    details = _add(parent, "details")
-    _add(details, "summary", title)
-    _add(details, "pre", text)
-
-
-def _pretty(observation: Json) -> str:
-    def line(name: str, value: Any) -> str:
-        return f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
-
-    return "\n".join(line(name, value) for name, value in observation.items() if value is not None)
+def _own_file(name: str) -> str:
+    return (files("geoshield.benchmark") / name).read_text(encoding="utf-8")

@@ -53,9 +53,10 @@ def _play(
 ) -> None:
     actions: list[Any] = []
     rewards: list[float] = []
-    score = 0.0
+    score, replay_url = 0.0, ""
     try:
         result = session.reset(task_id=task_id, seed=seed, split=split)
+        replay_url = "" if isinstance(session, LocalEnv) else session.replay_url()
         episode_id = runner.local_episode_id(result.info["case_id"])
         while not result.done:
             with redirect_stdout(sys.stderr):
@@ -70,6 +71,8 @@ def _play(
         success = json.dumps(score >= SUCCESS_SCORE)
         listed = ",".join(f"{reward:z.2f}" for reward in rewards)
         click.echo(f"[END] success={success} steps={len(rewards)} score={score:.2f} rewards={listed}")
+        if replay_url:
+            click.echo(f"Replay, for a day: {replay_url}", err=True)
 
 
 def _step_line(number: int, action: Any, result: Result) -> str:

@@ -27,6 +27,7 @@ class WatchEngine(Engine):
     description = "Stop hidden columns before they reach their sites."
     tasks = tuple(TASKS.values())
     slow_tasks = (RED_CELL,)
+    part_labels = {"defence": "Value saved"}
     repeated_fields = ("drones", "patrols", "forecast", "columns", "jam")
 
     def start(self, case: Case) -> Episode:

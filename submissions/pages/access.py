@@ -10,6 +10,8 @@ from rounds.models import Round
 from submissions.models import PlayedEpisode, Submission
 from submissions.runs.report import Report
 
+INSIDERS = "the team and the organizers"
+
 
 def find(request: HttpRequest, pk: int) -> Submission | None:
     visible = Q(round=None) | Q(round__in=Round.objects.visible_to(request.user))
@@ -45,7 +47,7 @@ def is_public(submission: Submission | None) -> bool:
 def audience(submission: Submission) -> str:
     """Say who can open a link to the submission's episodes, or nothing if anyone can."""
     if not (submission.round and is_public(submission)):
-        return "the team and the organizers"
+        return INSIDERS
     return "those who can see this round" if submission.round.is_private else ""
 
 

@@ -32,7 +32,8 @@ def test_the_kit_names_this_site_and_needs_none_of_its_servers(client):
     assert reply.redirect_chain == [(f"/kit/geoshield-{__version__}-py3-none-any.whl", 302)]
     wheel = zipfile.ZipFile(io.BytesIO(reply.content))
     assert wheel.read("geoshield/site.txt") == b"http://testserver"
-    assert {name.split("/")[0].split("-")[0] for name in wheel.namelist()} == {"geoshield", "geoshield_site"}
+    folders = {name.split("/")[0].split("-")[0] for name in wheel.namelist()}
+    assert folders == {"geoshield", "geoshield_site", "static"}
 
     metadata = PathDistribution(zipfile.Path(wheel, f"geoshield-{__version__}.dist-info/"))
     needs = {Requirement(line).name for line in metadata.requires}

@@ -214,8 +214,10 @@ def test_names_and_replies_stay_text_in_every_report(model):
     parser.handle_starttag = lambda tag, attributes: tags.update([tag, *dict(attributes)])
     parser.handle_data = texts.append
     parser.feed(Path("o.html").read_text())
-    assert {"svg", "table", "details"} <= tags and not tags & {"script", "img", "link", "src", "href"}
-    assert name in texts and model.answer([]) in texts
+    assert {"svg", "table", "details"} <= tags and not tags & {"img", "src"}
+    assert name in texts and "<script>alert" not in Path("o.html").read_text()
+    replays = [json.loads(text) for text in texts if text.startswith('{"env":')]
+    assert {replay["steps"][0]["reply"] for replay in replays} == {model.answer([])}
     assert r"=1\|\<img src=x>" in Path("o.md").read_text()
     with Path("o.csv").open(newline="") as file:
         rows = [(row["task"], row["agent"]) for row in csv.DictReader(file) if row["against"]]

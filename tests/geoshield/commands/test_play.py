@@ -3,6 +3,7 @@ import re
 import subprocess
 import sys
 
+import httpx
 import pytest
 from click.testing import CliRunner
 
@@ -78,6 +79,9 @@ def test_a_task_of_another_environment_is_refused():
 def test_a_site_gives_the_same_log_as_this_process(site, path, env):
     remote = play("--agent", "random", ENV_URL=site.url + path)
     assert (remote.exit_code, remote.stdout) == (0, play("--agent", "random", "--env", env).stdout)
+    links = re.findall(r"Replay, for a day: (\S+)", remote.stderr)
+    assert len(set(links)) == remote.stdout.count("[END]")
+    assert f'"env": "{env}"' in httpx.get(links[-1], trust_env=False, timeout=60).text
 
 
 @pytest.mark.parametrize(
