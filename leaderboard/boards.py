@@ -45,6 +45,15 @@ class Leaderboard:
         return self.view == Board.Kind.PUBLISHED
 
     @property
+    def why_empty(self) -> str:
+        """What to show in place of rows, in a few words."""
+        if self.round.withdrawn_at:
+            return "This round was withdrawn"
+        if self.view == "hidden":
+            return "Sealed until publication"
+        return "No team is ranked" + (" yet" if self.round.state in ("upcoming", "open") else "")
+
+    @property
     def columns(self) -> list[str]:
         """What the rows can be sorted by, besides the score."""
         return [*self.round.tasks, *self.round.format.columns]

@@ -56,7 +56,7 @@ export function sliding(root, change) {
 }
 
 export function flash(row) {
-  if (!stillness.matches) row.animate({ backgroundColor: "#4df0a845", offset: 0 }, { duration: 3000, easing: "ease-in" });
+  if (!stillness.matches) row.animate({ backgroundColor: "color-mix(in srgb, var(--brand) 30%, var(--panel))", offset: 0 }, { duration: 3000, easing: "ease-in" });
 }
 
 export const moveText = (places) => (places > 0 ? `▲${places}` : places < 0 ? `▼${-places}` : "");
