@@ -2,6 +2,8 @@
 
     python -m benchmarks.rush [--case CASE] [--setup embedded|servers] [--scale 0.1]
 
+`--setup servers --case board --case watched` measures the board's two targets alone.
+
 A final is timed from its close to its last `finished_at`, and its episodes and board are then checked. Its
 ideal is the agents' delay spread over one worker's 64 slots. Agents are those of `benchmarks.hosted`.
 CPU time is that of the processes and their children, and tells more than the clock on a busy machine.
@@ -9,6 +11,7 @@ CPU time is that of the processes and their children, and tells more than the cl
 
 import asyncio
 import json
+import re
 import resource
 import statistics
 import time
@@ -23,7 +26,9 @@ import click
 import httpx
 import psutil
 
-from benchmarks.hosted import agents
+from benchmarks.hosted import TRIAGE, agents
+from geoshield.agents.listen import allow_many_sockets
+from geoshield.registry import default_task_names
 from tests.harness.processes import wait_for
 from tests.harness.site import Site
 
@@ -31,6 +36,9 @@ SLOTS, AT_ONCE, EPISODES, VIEWERS = 64, 4, 8, 200
 WEB_PROCESSES = 2
 # A queued run's page refreshes itself every 1 to 15 s, by its place.
 VIEWER_PAUSE = 5
+OPEN_BOARDS, POLL_SECONDS = 2000, 3
+# Of ten open boards, six are as the page comes.
+POLLED = [*["live"] * 6, "live?page=2", "live?sort=triage%2F1", "live?team=t1", "embed"]
 
 
 def cpu_seconds(*processes):
@@ -136,6 +144,34 @@ async def browse(url, viewers, over, pause):
     return seconds
 
 
+async def keep_open(port, slug, boards, over):
+    """Poll as open boards do, until `over()`. Returns the status and the seconds of each reply.
+
+    It writes to sockets itself, since an HTTP client would take more of the machine than the site does.
+    """
+    replies = []
+
+    async def board(number):
+        await asyncio.sleep(POLL_SECONDS * number / boards)
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        ask = f"GET /rounds/{slug}/{POLLED[number % len(POLLED)]} HTTP/1.1\r\nHost: 127.0.0.1\r\n"
+        etag = ""
+        while not over():
+            started = time.monotonic()
+            writer.write(f"{ask}Accept-Encoding: gzip\r\nIf-None-Match: {etag}\r\n\r\n".encode())
+            head = (await reader.readuntil(b"\r\n\r\n")).decode()
+            status, etag = int(head[9:12]), re.search(r"etag: (\S+)", head)[1]
+            assert status in (200, 304), head
+            if status == 200:
+                await reader.readexactly(int(re.search(r"content-length: (\d+)", head)[1]))
+            replies.append((status, time.monotonic() - started))
+            await asyncio.sleep(started + POLL_SECONDS - time.monotonic())
+        writer.close()
+
+    await asyncio.gather(*map(board, range(boards)))
+    return replies
+
+
 def after(seconds):
     end = time.monotonic() + seconds
     return lambda: time.monotonic() > end
@@ -185,10 +221,10 @@ def viewers(bench):
 
 def board(bench):
     """Viewers ask without a pause and send no ETag. The static file is served by the same site."""
-    assert bench.wide
     bench.set_workers(0)
+    bench.call("make_field", "field", bench.scaled(1000), default_task_names(), 5, 1)
     nobody = [None] * len(bench.cookies)
-    paths = {"page": "/rounds/wide", "json": "/api/v1/rounds/wide/leaderboard"}
+    paths = {"page": "/rounds/field", "json": "/api/v1/rounds/field/leaderboard"}
     for kind, path in paths.items():
         (bench.site.folder / "static" / kind).write_bytes(bench.get(path))
     # It lists its static files as it starts.
@@ -207,7 +243,30 @@ def board(bench):
             for path in (f"/static/{kind}", paths[kind])
         )
         measured = f"{ours / static:.2f} × static ({ours:.0f} ms, {static:.0f} ms, {len(content) // 1000} kB)"
-        yield f"published board, {name}", measured, "≤ 3"
+        yield f"board of 1,000 teams, {name}", measured, "≤ 3"
+
+
+def watched(bench):
+    """All teams of an open round submit at once, with and without open boards. The quiet rush comes twice."""
+    allow_many_sockets()
+    slugs = [next(bench.slugs) for _ in range(3)]
+    for slug in slugs:
+        bench.call("make_field", slug, bench.scaled(1000), TRIAGE, EPISODES // len(TRIAGE), 0.2)
+    bench.set_workers(1)
+    url = f"{bench.agents_url}/{{}}/500"
+    before = bench.call("rush_field", slugs[0], url)
+    with ThreadPoolExecutor(1) as pool:
+        spent, started = cpu_seconds(bench.web), time.monotonic()
+        rush = pool.submit(bench.call, "rush_field", slugs[1], url)
+        replies = asyncio.run(keep_open(bench.site.port, slugs[1], bench.scaled(OPEN_BOARDS), rush.done))
+        load = (cpu_seconds(bench.web) - spent) / (time.monotonic() - started)
+    busy, later = rush.result(), bench.call("rush_field", slugs[2], url)
+    measured = f"{2 * busy / (before + later):.2f} × quiet ({busy:.1f} s; {before:.1f} and {later:.1f} s)"
+    yield "a rush beside 2,000 open boards", measured, "< 1.1"
+    slowest = statistics.quantiles((seconds for _, seconds in replies), n=100)[98] * 1000
+    news = sum(status == 200 for status, _ in replies)
+    yield "  their polls", f"{len(replies):,}, {news:,} with news; 99% within {slowest:.0f} ms", ""
+    yield "  the web processes meanwhile", f"{load:.2f} of a core", ""
 
 
 def bundle(bench):
@@ -231,8 +290,8 @@ def growth(bench):
     yield "  their rank ranges", f"{seconds:.1f} s of CPU time", ""
 
 
-CASES = {case.__name__: case for case in (final, crowd, viewers, board, bundle, growth)}
-DEFAULTS = {"embedded": ["final"], "servers": ["final", "crowd", "viewers", "board", "bundle"]}
+CASES = {case.__name__: case for case in (final, crowd, viewers, board, watched, bundle, growth)}
+DEFAULTS = {"embedded": ["final"], "servers": ["final", "crowd", "viewers", "board", "watched", "bundle"]}
 SETTINGS = """
 from geoshield_site.settings import *
 STATICFILES_DIRS = [*STATICFILES_DIRS, "static"]

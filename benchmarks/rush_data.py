@@ -8,7 +8,7 @@ from datetime import timedelta
 
 import numpy as np
 import psutil
-from django.db.models import Max, Sum
+from django.db.models import Max, Min, Sum
 from django.test import Client
 from django.utils import timezone
 
@@ -22,8 +22,8 @@ from geoshield.registry import default_task_names
 from geoshield.scoring.paired_statistics import rank_ranges
 from geoshield.scoring.ranking import summarize_tasks
 from geoshield.scoring.statistics import overall_score, summarize
-from leaderboard import baselines, standings
-from leaderboard.models import Standing
+from leaderboard import analysis, baselines, standings
+from leaderboard.models import ScoreSheet, Standing
 from rounds.models import Round
 from rounds.terms import store_terms
 from submissions.models import Agent, PlayedEpisode, Submission
@@ -47,17 +47,18 @@ def make_teams(count, viewers):
     return cookies
 
 
-def _make_round(slug, tasks, size, closes):
+def _make_round(slug, tasks, size, closes, kind="final", **fields):
     opens = timezone.now() - timedelta(days=1)
     final = Round.objects.create(
         slug=slug,
         title=slug,
-        kind="final",
+        kind=kind,
         opens=opens,
         closes=closes,
         tasks=tasks,
         episodes_per_task=size,
         cases="fixed",
+        **fields,
     )
     store_terms(final)
     return final
@@ -85,7 +86,11 @@ def close_final(slug, at):
     time.sleep(max(0, at - time.time()))
     closes = timezone.now()
     Round.objects.filter(slug=slug).update(closes=closes)
-    runs = Submission.objects.filter(round__slug=slug)
+    return (_wait_and_check(slug, Submission.objects.filter(round__slug=slug)) - closes).total_seconds()
+
+
+def _wait_and_check(slug, runs):
+    """Returns when the last of the runs finished."""
     while runs.filter(status__in=Submission.UNFINISHED).exists():
         time.sleep(0.5)
     totals = runs.aggregate(last=Max("finished_at"), lost=Sum("episodes_failed"), due=Sum("episodes_total"))
@@ -96,11 +101,57 @@ def close_final(slug, at):
     )
     expected = standings.from_scratch(Round.objects.get(slug=slug))
     assert list(shown) == [(row.rank, row.submission_id) for row in expected]
-    return (totals["last"] - closes).total_seconds()
+    return totals["last"]
 
 
 def play_final(*arguments):
     return close_final(make_final(*arguments)[0], 0)
+
+
+def make_field(slug, teams, tasks, size, best):
+    """An open round in which each team has a finished run, with invented scores of up to `best`."""
+    now, luck = timezone.now(), np.random.default_rng(0)
+    round = _make_round(slug, tasks, size, now + timedelta(days=1), kind="open", holdout=0)
+    agents = Agent.objects.order_by("pk")[:teams]
+    sheets = [luck.random((len(tasks), size)) * luck.uniform(0, best) for _ in agents]
+    runs = Submission.objects.bulk_create(
+        Submission(
+            round=round,
+            team_id=agent.team_id,
+            agent=agent,
+            status="finished",
+            finished_at=now - timedelta(hours=luck.uniform(0, 20)),
+            score=scores.mean(),
+            task_summaries={
+                task: asdict(summarize(own.tolist())) for task, own in zip(tasks, scores, strict=True)
+            },
+        )
+        for agent, scores in zip(agents, sheets, strict=True)
+    )
+    ScoreSheet.objects.bulk_create(
+        ScoreSheet(submission=run, scores=scores.tobytes()) for run, scores in zip(runs, sheets, strict=True)
+    )
+    baselines.play_all(round)
+    standings.rebuild(round)
+    analysis.analyse(round.boards.get())
+
+
+def rush_field(slug, url):
+    """Each team on the board submits at once. Returns the seconds from the first start to the last end."""
+    round = Round.objects.get(slug=slug)
+    queued = Submission.objects.bulk_create(
+        Submission(
+            round=round,
+            team=run.team,
+            agent=run.agent,
+            url=url.format(run.team.slug),
+            episodes_total=round.format.episodes_per_run,
+        )
+        for run in round.submissions.select_related("team", "agent")
+    )
+    runs = round.submissions.filter(pk__gte=queued[0].pk)
+    last = _wait_and_check(slug, runs)
+    return (last - runs.aggregate(first=Min("started_at"))["first"]).total_seconds()
 
 
 def make_played(slug, teams, size, agents=BUILT_IN):

@@ -1,5 +1,6 @@
 """Draws the picture that chats and social sites show beside a link to a round."""
 
+import string
 import unicodedata
 from functools import lru_cache
 from io import BytesIO
@@ -17,6 +18,7 @@ _MARGIN, _FIRST_ROW, _ROW_HEIGHT = 64, 222, 68
 _BAR_LEFT, _BAR_WIDTH = 660, 320
 # As in site.css.
 _GROUND, _PANEL, _LINE, _BRIGHT, _MUTED = "#060a0b", "#0c1315", "#223236", "#f4fffb", "#93a8a6"
+_LETTERS = {unicodedata.name(letter): letter for letter in string.ascii_letters}
 _DISPLAY, _MONO = "barlow-condensed-600.woff2", "ibm-plex-mono-400.woff2"
 
 
@@ -99,18 +101,23 @@ def _write(
 ) -> None:
     """Write the first spelling that the typeface has letters for, cut to the width.
 
-    The site's typefaces are Latin. An accent that they lack is dropped, and another script gives way to the
-    next spelling.
+    The site's typefaces are Latin. An accent or a symbol that they lack is left out, and a name in another
+    script gives way to the next spelling.
     """
     font = ImageFont.truetype(settings.BASE_DIR / "static/geoshield/fonts" / typeface, size)
     missing = bytes(font.getmask("\uffff"))
 
     def drawable(letter: str) -> str | None:
-        forms = letter, unicodedata.normalize("NFKD", letter)[0]
-        return next((form for form in forms if form == " " or bytes(font.getmask(form)) != missing), None)
+        # As in LATIN SMALL LETTER L WITH STROKE.
+        plain, accented, _ = unicodedata.name(letter, "").partition(" WITH ")
+        for form in (letter, _LETTERS.get(plain, letter) if accented else letter):
+            if form == " " or bytes(font.getmask(form)) != missing:
+                return form
+        return None if letter.isalnum() else ""
 
     spelled = ([drawable(letter) for letter in each] for each in spellings)
-    text = next(("".join(filter(None, letters)) for letters in spelled if all(letters)), "")
+    whole = ("".join(filter(None, letters)).strip() for letters in spelled if None not in letters)
+    text = next(filter(None, whole), "")
     while font.getlength(text) > width:
         text = text[:-2] + "…"
     pen.text(at, text, colour, font, anchor)

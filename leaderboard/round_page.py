@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
+from urllib.parse import urlencode
 
 from django.contrib import messages
 from django.contrib.auth.models import AnonymousUser
@@ -175,9 +176,11 @@ def _context(request: HttpRequest, leaderboard: Leaderboard) -> Json:
     sort = query.get("sort", "")
     sort = sort if sort.removeprefix("-") in ("score", *leaderboard.columns) else "score"
     page = Paginator(range(leaderboard.count), PAGE_SIZE).get_page(query.get("page"))
-    # The table's links repeat the query.
-    name = "table", query.urlencode(), *(row["agent"] for row in leaderboard.baselines)
-    table = leaderboard.cached(name, lambda: _table(request, leaderboard, sort, page.object_list))
+    name = "table", sort, page.number, *(row["agent"] for row in leaderboard.baselines)
+    table = leaderboard.cached(name, lambda: _table(leaderboard, sort, page.object_list))
+    # One table serves every query, so its links to other orders learn the rest of this one here.
+    if rest := urlencode([(name, each) for name in ("team", "public") for each in query.getlist(name)]):
+        table = table.replace('<a href="?', f'<a href="?{escape(rest)}&amp;')
     is_public = not round.is_private and (crowds.is_ordinary(request.user) or "public" in query)
     source = reverse("round-live" if is_public else "round", args=[round.slug])
     return {
@@ -221,7 +224,7 @@ def _history(leaderboard: Leaderboard, query: QueryDict) -> Json:
     }
 
 
-def _table(request: HttpRequest, leaderboard: Leaderboard, sort: str, places: Any) -> str:
+def _table(leaderboard: Leaderboard, sort: str, places: Any) -> str:
     """Render these places of the standings, the same for every viewer. It is empty if there is no row."""
     if leaderboard.board is None:
         return ""
@@ -244,7 +247,7 @@ def _table(request: HttpRequest, leaderboard: Leaderboard, sort: str, places: An
         "score_column": _column("score", sort),
         "tasks": [{**task, **_column(task["name"], sort)} for task in columns],
     }
-    return render_to_string("leaderboard/_standings.html", context, request) if rows else ""
+    return render_to_string("leaderboard/_standings.html", context) if rows else ""
 
 
 def _with_baselines(leaderboard: Leaderboard, rows: list[Json], sort: str) -> list[Json]:

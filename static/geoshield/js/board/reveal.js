@@ -18,7 +18,7 @@ function conceal(row) {
   const { seenRank, seenScore } = row.dataset;
   row.className = "waiting";
   delete row.dataset.rank;
-  fill(row.querySelector(".rank"), seenRank ?? "?");
+  fill(row.querySelector(".rank"), seenRank ? html("small", {}, `was ${seenRank}`) : "?");
   fill(row.querySelector(".score"), seenScore);
   fill(row.querySelector(".interval"));
   if (!seenRank) fill(row.querySelector(".name"));

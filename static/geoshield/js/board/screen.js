@@ -48,10 +48,16 @@ function draw() {
   }
   if (rows.length) fill(copy.querySelector("#rows ol"), rows.slice(first, first + ROWS));
   sliding(board, () => morph(board, copy));
+  shrinkToFit(board.querySelector(".announcement"));
   moves.note(board);
   showLiveMoves();
   showControls();
   countDown();
+}
+
+/** Nobody can scroll a projected announcement. */
+function shrinkToFit(box) {
+  for (let rem = 1.7; box && rem > 0.7 && box.scrollHeight > box.clientHeight; rem -= 0.15) box.style.fontSize = `${rem}rem`;
 }
 
 function showLiveMoves() {
