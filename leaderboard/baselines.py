@@ -13,7 +13,7 @@ from functools import partial
 from itertools import islice, starmap, tee
 
 from django.conf import settings
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -46,8 +46,19 @@ logger = logging.getLogger(__name__)
 
 def schedule() -> None:
     """Create the baselines of rounds that have opened. Until then a round's cases may change."""
-    for round in Round.objects.filter(opens__lte=timezone.now(), published_at=None, baselines=None):
-        _create(round)
+    opened = Round.objects.filter(opens__lte=timezone.now(), published_at=None, withdrawn_at=None)
+    for round in opened.filter(baselines=None):
+        if round.baseline_agents:
+            with transaction.atomic():
+                # Read again under its lock, since an organizer may be correcting it.
+                for held in opened.select_for_update(no_key=True).filter(pk=round.pk):
+                    _create(held)
+
+
+def discard(round: Round) -> None:
+    """Delete the baselines of a round that has been corrected, so that they are played anew."""
+    list(round.baselines.select_for_update().order_by("pk").values_list("pk"))
+    round.baselines.all().delete()
 
 
 def wants_worker() -> bool:
@@ -109,7 +120,7 @@ def _create(round: Round) -> None:
 
 
 def _unfinished() -> QuerySet[Baseline]:
-    return Baseline.objects.filter(finished_at=None)
+    return Baseline.objects.filter(finished_at=None, round__withdrawn_at=None)
 
 
 def _due() -> QuerySet[Baseline]:
@@ -168,19 +179,25 @@ def _play_rest(baseline: Baseline, play_each: _Players, over: Callable[[], bool]
         if over():
             break
         if time.monotonic() - stored_at > STORE_SECONDS:
-            _store(baseline, group)
+            if not _store(baseline, group):
+                return
             group, stored_at = [], time.monotonic()
     _store(baseline, group)
     if baseline.episodes.count() == len(plan):
         _finish(baseline)
 
 
-def _store(baseline: Baseline, group: list[BaselineEpisode]) -> None:
-    BaselineEpisode.objects.bulk_create(group, ignore_conflicts=True)
-    Baseline.objects.filter(pk=baseline.pk).renew(baseline.fence, LEASE_SECONDS)
+def _store(baseline: Baseline, group: list[BaselineEpisode]) -> bool:
+    """Store the episodes, unless the baseline has been discarded meanwhile. Returns whether it did."""
+    row = Baseline.objects.filter(pk=baseline.pk)
+    with transaction.atomic():
+        if exists := row.select_for_update(no_key=True).exists():
+            BaselineEpisode.objects.bulk_create(group, ignore_conflicts=True)
+            row.renew(baseline.fence, LEASE_SECONDS)
     if not connection.in_atomic_block:
         # Back to the pool, which hosted runs draw on too.
         connection.close()
+    return exists
 
 
 def _finish(baseline: Baseline) -> None:

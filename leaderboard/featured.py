@@ -22,7 +22,11 @@ def featured_round(viewer: Viewer = None, practice_last: bool = True) -> Round |
         is_contest = practice_last and not is_practice(round)
         return has_board, round.closes is not None, is_contest, round.opens, round.pk
 
-    return max(Round.objects.visible_to(viewer).defer("description"), key=prominence, default=None)
+    return max(
+        Round.objects.visible_to(viewer).filter(withdrawn_at=None).defer("description"),
+        key=prominence,
+        default=None,
+    )
 
 
 def default_round(viewer: Viewer) -> Round | None:

@@ -45,6 +45,8 @@ def unsettled(round: Round) -> list[str]:
     """Return why the round cannot be published yet, leaving out baselines that are still running."""
     if round.published_at:
         return ["it is already published"]
+    if round.withdrawn_at:
+        return ["it is withdrawn"]
     return round.format.obstacles_to_publication() or [
         reason for stage in round.linked_rounds for reason in _unsettled_stage(stage)
     ]

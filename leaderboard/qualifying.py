@@ -18,7 +18,11 @@ from rounds.models import Entrant, Round
 
 def unfixed_rounds() -> QuerySet[Round]:
     unclosed = Q(closes=None) | Q(closes__gt=timezone.now())
-    return Round.objects.filter(unclosed).exclude(qualify_from=None).select_related("qualify_from")
+    return (
+        Round.objects.filter(unclosed, withdrawn_at=None)
+        .exclude(qualify_from=None)
+        .select_related("qualify_from")
+    )
 
 
 def update_around(round: Round) -> None:

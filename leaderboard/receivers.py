@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
+from django.db.models import Q
 from django.db.models.signals import post_delete, post_save, pre_save
 from django.dispatch import receiver
 
 from accounts.models import Team
-from leaderboard import qualifying, standings
-from leaderboard.models import Reinstatement
+from leaderboard import baselines, qualifying, standings
+from leaderboard.models import Board, Reinstatement
 from rounds.models import Admission, Disqualification, Round
+from rounds.signals import round_corrected
 from submissions.models import Submission
 from submissions.signals import result_restored, run_abandoned, submissions_finished
 
@@ -69,6 +71,17 @@ def lift_ruling(instance: Disqualification, origin: object, **_: Any) -> None:
     apply_ruling(instance)
 
 
+@receiver(round_corrected)
+def start_board_over(round: Round, changed: list[str], **_: Any) -> None:
+    """Drop what followed from a corrected round's old terms. No team has a row yet."""
+    baselines.discard(round)
+    standings.note_change(standings.lock(round))
+    round.boards.filter(kind=Board.Kind.FROZEN).delete()
+    if "qualify_from" in changed:
+        round.entrants.all().delete()
+    qualifying.update_around(round)
+
+
 @receiver(post_save, sender=Round)
 def hand_out_places(instance: Round, **_: Any) -> None:
     qualifying.update_around(instance)
@@ -76,9 +89,11 @@ def hand_out_places(instance: Round, **_: Any) -> None:
 
 @receiver(post_save, sender=Round)
 def keep_entered_teams_in(instance: Round, **_: Any) -> None:
-    """Admit the teams that submitted before a round was made private, so that their runs stay theirs."""
-    if instance.is_private:
-        outside = instance.submissions.exclude(team__in=instance.entrants.values("team"))
+    """Admit the teams that submitted before a round was made private or came to need approval."""
+    if instance.admits_teams:
+        outside = Submission.objects.filter(Q(round=instance) | Q(late_in=instance))
+        if not instance.needs_approval:
+            outside = outside.exclude(team__in=instance.entrants.values("team"))
         teams = outside.order_by().values_list("team", flat=True).distinct()
         Admission.objects.bulk_create(
             [Admission(round=instance, team_id=team) for team in teams], ignore_conflicts=True

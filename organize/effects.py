@@ -6,11 +6,13 @@ So the sentences come from the rules themselves, and cannot fall behind them.
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 
+from accounts.models import Team
 from accounts.review import dry_run
 from leaderboard import standings
 from leaderboard.models import Board, Standing
@@ -21,6 +23,7 @@ from rounds.models import Entrant, Round
 from submissions.intake import eligibility
 
 _NAMES_SHOWN = 20
+_A_MONTH, _A_YEAR = timedelta(days=30), timedelta(days=366)
 # What is said of the teams that leave each set, and of those that join it.
 _SENTENCES = {
     "ranked": ("Off the live board of {round}: {teams}.", "Back on the live board of {round}: {teams}."),
@@ -42,6 +45,11 @@ class _Facts(NamedTuple):
     freezes: datetime | None
     is_private: bool
     rules: str
+    is_first_stage: bool
+    opens: datetime
+    closes: datetime | None
+    commitment: str
+    """Empty until it opens."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +103,10 @@ def _facts(round: Round) -> _Facts:
         freezes=round.freezes,
         is_private=round.is_private,
         rules=round.rules,
+        is_first_stage=not round.format.earlier_stages,
+        opens=round.opens,
+        closes=round.closes,
+        commitment="" if round.state == Round.State.UPCOMING else round.commitment,
     )
 
 
@@ -104,6 +116,10 @@ def _round_changes(before: _State, after: _State, undone: _State) -> Iterator[st
         old = _without_act(new, [state.facts[pk] for state in (before, undone) if pk in state.facts])
         if new.is_frozen and not (old and old.is_frozen):
             yield _freezing(round)
+        if new.is_first_stage:
+            yield from _doubtful_dates(round, old)
+        if new.state == Round.State.WITHDRAWN:
+            continue
         if old:
             if new.state != old.state:
                 yield from _state_change(round, old.state, after)
@@ -124,6 +140,24 @@ def _without_act(new: _Facts, readings: list[_Facts]) -> _Facts | None:
     )
 
 
+def _doubtful_dates(round: Round, old: _Facts | None) -> Iterator[str]:
+    """Ask about a date that has just been typed, and looks as if its year were wrong."""
+    now = timezone.now()
+    # Setting the close to a moment ago is a way to end a round that exists.
+    past = now - timedelta(days=1) if old else now
+    if round.closes and round.closes < past and not (old and old.closes == round.closes):
+        yield (
+            f"The close, {round.closes:%F %H:%M} UTC, is in the past, so {round.title} is closed at once "
+            "and no team can submit. Is the date right, with its year?"
+        )
+    # An opening that lies further back is a usual way to say that a round is open already.
+    elif _A_MONTH < now - round.opens < _A_YEAR and not (old and old.opens == round.opens):
+        yield (
+            f"The opening, {round.opens:%F %H:%M} UTC, is months ago, so {round.title} is open at once. "
+            "Is the date right, with its year?"
+        )
+
+
 def _freezing(round: Round) -> str:
     shown = len(standings.from_scratch(round, round.freezes))
     return (
@@ -137,7 +171,9 @@ def _freezing(round: Round) -> str:
 def _state_change(round: Round, old_state: str, after: _State) -> Iterator[str]:
     new = after.facts[round.pk]
     if old_state == Round.State.UPCOMING:
-        yield f"{round.title} opens at once, which locks its tasks, weights, episodes and key for good."
+        yield f"{round.title} opens at once. Its tasks, weights, episodes and key lock with the first case."
+    elif new.state == Round.State.UPCOMING:
+        yield f"{round.title} is upcoming again, and no team can submit until it opens."
     elif new.state == Round.State.OPEN:
         yield f"{round.title} opens again, and teams can submit."
     if new.state != Round.State.CLOSED:
@@ -147,10 +183,7 @@ def _state_change(round: Round, old_state: str, after: _State) -> Iterator[str]:
         stage = earlier[-1].format.stage_name
         yield f"Its runs start when the {stage} runs have ended. None of those can be run again after that."
     elif round.format.runs_at_close:
-        nominated = {team for pk, team in after.teams["nominations"] if pk == round.pk}
-        yield f"Its secret cases go out now, to {_count(len(nominated), 'nominated agent')}."
-        if missing := {team for pk, team in after.teams["places"] if pk == round.pk} - nominated:
-            yield f"These finalists have not nominated, and miss the final: {_names(missing)}."
+        yield from _closing_of_final(round, after)
     elif not (new.deadline_is_locked or round.hides_episodes):
         for later in (each for each in after.rounds.values() if each.qualify_from_id == round.pk):
             yield (
@@ -159,7 +192,25 @@ def _state_change(round: Round, old_state: str, after: _State) -> Iterator[str]:
             )
 
 
+def _closing_of_final(round: Round, after: _State) -> Iterator[str]:
+    nominated = {team for pk, team in after.teams["nominations"] if pk == round.pk}
+    yield f"Its secret cases go out now, to {_count(len(nominated), 'nominated agent')}."
+    if nominated:
+        yield f"The deadline of {round.title} locks with the first case, and it cannot then be reopened."
+    missing = {team for pk, team in after.teams["places"] if pk == round.pk} - nominated
+    banned = Team.objects.exclude(ban_reason="").filter(name__in=missing).values_list("name", flat=True)
+    if out := {*round.disqualifications.values_list("team__name", flat=True), *banned}:
+        yield f"These teams are disqualified, and are sent no case: {_names(out)}."
+    if missing - out:
+        yield f"These finalists have not nominated, and miss the final: {_names(missing - out)}."
+
+
 def _edits(round: Round, old: _Facts, new: _Facts) -> Iterator[str]:
+    if old.commitment and new.commitment not in ("", old.commitment):
+        yield (
+            f"No team has been sent a case of {round.title}, so it is corrected and gets a new commitment. "
+            "An announcement tells the teams, and waiting submissions play the corrected round."
+        )
     if old.freezes and not new.freezes:
         yield (
             f"The freeze planned for {old.freezes:%F %H:%M} UTC is dropped, so the public sees every result."
@@ -184,8 +235,10 @@ def _team_changes(before: _State, after: _State, undone: _State) -> Iterator[str
             for round_id, team in sorted(pairs):
                 by_round[round_id].add(team)
             for round_id, teams in by_round.items():
-                if sentence and round_id in after.rounds:
-                    yield sentence.format(round=after.rounds[round_id].title, teams=_names(teams))
+                if sentence and (round := after.rounds.get(round_id)):
+                    # In a withdrawn round no nomination can return.
+                    said = _SENTENCES["runs"][0] if round.withdrawn_at and key == "nominations" else sentence
+                    yield said.format(round=round.title, teams=_names(teams))
 
 
 def _names(teams: set[str]) -> str:

@@ -18,6 +18,7 @@ from rounds.announcements import announce, retract
 from rounds.editing import close_now, delete_round
 from rounds.models import Round
 from submissions.intake import eligibility, interventions
+from submissions.intake.corrections import withdraw_round
 from submissions.models import AgentKind, Submission
 
 MAX_REASON_CHARS = 500
@@ -111,14 +112,33 @@ class DeleteRound(RuledAct):
 
     def notes(self) -> list[str]:
         return [
-            f"{self.subject.title} is deleted for good, with its key, announcements and roster. "
+            f"{stage.title} is deleted for good, with its key, announcements and roster. "
             "People and teams stay."
+            for stage in self.subject.linked_rounds
         ]
 
     def apply(self) -> str:
         delete_round(self.subject, self.user)
         self.next_page = reverse("organize")
-        return f"Deleted the round {self.subject.slug}."
+        return (
+            f"Deleted the round {' and the round '.join(stage.slug for stage in self.subject.linked_rounds)}."
+        )
+
+
+class WithdrawRound(RuledAct):
+    verb = "Withdraw the round"
+    reason = forms.CharField(max_length=MAX_REASON_CHARS, help_text="Whoever can see the round is shown it.")
+
+    def notes(self) -> list[str]:
+        return [
+            f"{stage.title} is withdrawn for good: it takes no more submissions, and can never be published. "
+            "Its page shows your reason, its teams' rosters unlock, and nothing is erased."
+            for stage in self.subject.linked_rounds
+        ]
+
+    def apply(self) -> str:
+        withdraw_round(self.subject, self.user, self.cleaned_data["reason"])
+        return "The round is withdrawn."
 
 
 class _TeamAct(RuledAct):

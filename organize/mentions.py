@@ -30,9 +30,10 @@ class _Source(NamedTuple):
 
 # Every column in which people type text that is kept. Copies of it, such as a board's rows, are left out.
 _SOURCES = {
-    "rounds.Round": _Source(["title", "description", "rules"], "The round {0.slug}"),
+    "rounds.Round": _Source(["title", "description", "rules", "withdrawal_reason"], "The round {0.slug}"),
     "rounds.RulesVersion": _Source(["text"], "Rules that teams accepted in {0.round.slug}"),
     "rounds.Announcement": _Source(["text"], "An announcement in {0.round.slug}"),
+    "rounds.EntryRequest": _Source(["declined_because"], "The answer to {0.team.slug} in {0.round.slug}"),
     "rounds.Disqualification": _Source(["reason"], "The disqualification of {0.team.slug} in {0.round.slug}"),
     "accounts.Team": _Source(["name", "slug", "ban_reason"], "The team {0.slug}"),
     "accounts.Invitation": _Source(["email"], "An invitation to {0.team.slug}"),

@@ -4,13 +4,15 @@ from functools import cached_property
 
 from django import forms
 from django.db import transaction
+from django.db.models import Q
 
 from accounts.form_actions import Act
 from accounts.password_links import origin_of
 from accounts.rosters import hold_team
 from geoshield.errors import RequestError
 from organize.forms import TeamField
-from rounds.access import admit, check_visibility
+from rounds import approval
+from rounds.access import check_visibility
 from rounds.definition import blame
 from rounds.log import record
 from rounds.models import Round
@@ -50,8 +52,33 @@ class Admit(Act):
     team = TeamField()
 
     def perform(self) -> str:
-        admit(self.subject, self.cleaned_data["team"], self.user)
+        approval.approve(self.subject, self.cleaned_data["team"], self.user)
         return f"Admitted {self.cleaned_data['team'].name}."
+
+
+class ApproveRequests(Act):
+    """Approves the teams that the page listed, and so none that has asked since."""
+
+    in_place = False
+
+    @transaction.atomic
+    def perform(self) -> str:
+        listed = approval.unapproved(self.subject).filter(team__slug__in=self.request.POST.getlist("team"))
+        if not (teams := [each.team for each in listed.order_by("team")]):
+            raise RequestError("that request has been answered already")
+        for team in teams:
+            approval.approve(self.subject, team, self.user)
+        return f"Approved {teams[0].name if len(teams) == 1 else f'{len(teams):,} teams'}."
+
+
+class DeclineRequest(Act):
+    in_place = False
+    team = TeamField()
+    reason = forms.CharField()
+
+    def perform(self) -> str:
+        approval.decline(self.subject, self.cleaned_data["team"], self.user, self.cleaned_data["reason"])
+        return f"Declined {self.cleaned_data['team'].name}. You can still approve it."
 
 
 class WithdrawAdmission(Act):
@@ -61,7 +88,7 @@ class WithdrawAdmission(Act):
     @transaction.atomic
     def perform(self) -> str:
         round, team = self.subject, hold_team(self.cleaned_data["team"].pk)
-        if round.submissions.filter(team=team).exists():
+        if team.submissions.filter(Q(round__in=round.linked_rounds) | Q(late_in=round)).exists():
             raise RequestError(f"{team.name} has submitted to this round; disqualify it instead")
         if not round.admissions.filter(team=team).delete()[0]:
             raise RequestError(f"{team.name} is not admitted")

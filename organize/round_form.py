@@ -1,6 +1,7 @@
 """The round's form. It only gathers the keys of a round file; `rounds` has every rule."""
 
 import hashlib
+import itertools
 import json
 import re
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 from django import forms
 from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from django.utils import timezone
 
@@ -17,16 +19,24 @@ from geoshield.errors import FieldError, RequestError
 from geoshield.registry import all_task_names
 from geoshield.scoring.boards import MAX_HOLDOUT
 from organize.forms import RuledAct
+from organize.site_views import asked
 from organize.task_advice import advice_for
 from rounds import sandbox_terms, values
 from rounds.advice import CHALLENGE, CHALLENGE_EPISODES, UPLOADS_ONLY, solved_tasks, task_sets
 from rounds.definition import Definition, blame, read_definition
-from rounds.editing import editing, save_round, values_of
+from rounds.editing import copy_people, editing, save_round, values_of
 from rounds.locks import locked_fields
 from rounds.models import PackPart, Round
 from rounds.task_facts import describe_tasks
 
 _BY_TASK = ("tasks", "weights", "packs")
+_SECTIONS = {
+    "about": "title slug kind visibility",
+    "agents": "accepts cpus memory_mb model tokens_per_run",
+    "cases": "episodes_per_task cases holdout reveal reply_seconds",
+    "entry": "qualify_from qualify_top needs_approval lock_teams rank_by submissions_per_day "
+    "submissions_total late_submissions",
+}
 
 
 def typed_field(
@@ -37,9 +47,11 @@ def typed_field(
 
 
 class SaveRound(RuledAct):
-    """Creates or edits a round. `subject` is the round, or None for a new one."""
+    """Creates or edits a round. `subject` is the round, or None for a new one.
 
-    verb = "Save"
+    With `?from=SLUG` a new round starts as a duplicate of that one, and gets its roster and admissions.
+    """
+
     instants: tuple[str, ...] = ("opens", "closes", "freezes")
     title = typed_field("text", "Title", required=True)
     slug = typed_field("text", "Slug", "Part of the round's address, like spring-2027.", required=True)
@@ -56,7 +68,7 @@ class SaveRound(RuledAct):
         required=False, choices=[("public", "Public"), ("private", "Private: only for teams that you admit")]
     )
     opens = typed_field(
-        "datetime-local", "Opens", "From then on, whatever affects scores is locked.", required=True
+        "datetime-local", "Opens", "What affects scores locks once a team is sent a case.", required=True
     )
     closes = typed_field(
         "datetime-local", "Closes", "A final needs one. It can be moved while the round is open."
@@ -116,6 +128,23 @@ class SaveRound(RuledAct):
     )
     qualify_from = forms.ChoiceField(label="Who may enter", required=False)
     qualify_top = typed_field("number", "Only its top", "Empty takes every team that ranked there.")
+    needs_approval = forms.ChoiceField(
+        label="Approval",
+        required=False,
+        choices=[("false", "Not needed"), ("true", "Teams ask, and you approve each")],
+    )
+    lock_teams = forms.ChoiceField(
+        label="Teams' rosters",
+        required=False,
+        choices=[("true", "Locked by a submission"), ("false", "Open until the close")],
+        help_text="Changing teams never gives more quota or a second entry.",
+    )
+    late_submissions = forms.ChoiceField(
+        label="After publication",
+        required=False,
+        choices=[("false", "No submissions"), ("true", "Late, unranked submissions")],
+        help_text="They use the round's model, and may be sent private cases that publication kept secret.",
+    )
     # The page's script puts the reader's zone here, and shows the times in it.
     zone = forms.CharField(required=False, widget=forms.HiddenInput)
     # It also sends each time as UTC, which serves where the server does not know the zone.
@@ -124,7 +153,9 @@ class SaveRound(RuledAct):
 
     def __init__(self, request: HttpRequest, name: str, subject: Round | None = None) -> None:
         super().__init__(request, name, subject)
-        self.stored = values_of(subject) if subject else _defaults()
+        slug = "" if subject else asked(request, "from")
+        self.source = get_object_or_404(Round, slug=slug).linked_rounds[-1] if slug else None
+        self.stored = values_of(subject) if subject else self._starting_values()
         self.locked = {"slug": "", **locked_fields(subject)} if subject else {}
         if subject and (inherited := subject.format.inherited_keys):
             self.locked.update(dict.fromkeys(inherited, f"it follows {subject.linked_rounds[0].title}"))
@@ -138,16 +169,55 @@ class SaveRound(RuledAct):
         self.initial = self._as_shown()
         self._disable_locked()
 
+    @property
+    def verb(self) -> str:  # type: ignore[override]
+        return "Save" if self.subject else "Create the round"
+
     def apply(self) -> str:
         with editing():
             if self.subject and self.cleaned_data["seen"] not in ("", _fingerprint(self._current())):
                 raise RequestError("someone else changed the round meanwhile; open its form again to see how")
             try:
-                saved = save_round(self._definition(), self.user, must_be_new=self.subject is None)
+                emptied = [
+                    name for name in self.fields if self.data.get(name) == "" and name not in self.locked
+                ]
+                saved = save_round(
+                    self._definition(), self.user, must_be_new=self.subject is None, emptied=emptied
+                )
             except FieldError as error:
                 raise self._on_its_input(error) from None
+            self.copy_people_to(saved.round)
         self.next_page = reverse("organize-round", args=[saved.round.slug])
         return saved.summary
+
+    def copy_people_to(self, round: Round) -> None:
+        if self.source:
+            copy_people(self.source, round, self.user)
+
+    def _starting_values(self) -> dict[str, Any]:
+        """Return a new round's values. A duplicate opens no sooner than now, and has no past dates."""
+        if self.source is None:
+            return _defaults()
+        now, first = timezone.now().replace(second=0, microsecond=0), self.source.linked_rounds[0]
+        dates = {
+            name: at if (at := getattr(first, name)) and at > now else None
+            for name in ("opens", "closes", "freezes")
+        }
+        slugs = (f"{self.source.slug[:36]}-{number}" for number in itertools.count(2))
+        return {
+            **values_of(self.source),
+            **dates,
+            "opens": dates["opens"] or now,
+            "slug": next(slug for slug in slugs if not Round.objects.filter(slug=slug).exists()),
+        }
+
+    def sections(self) -> dict[str, list[forms.BoundField]]:
+        """Return the fields of each of the page's sections."""
+        names = {section: text.split() for section, text in _SECTIONS.items()}
+        names["dates"] = [*self.instants, "start_window_minutes"]
+        return {
+            section: [self[name] for name in own if name in self.fields] for section, own in names.items()
+        }
 
     def advice(self) -> list[str]:
         return advice_for(self.data if self.is_bound else self.initial)
@@ -191,13 +261,15 @@ class SaveRound(RuledAct):
         if self.subject:
             # The keys that have no field stay as they are.
             given = {**self.stored, **given, "slug": self.subject.slug}
+            if data["reveal"] == "" and (self.stored["reveal"] or self.subject.revealed != "played"):
+                given["reveal"] = "played"
         # A round file may list the tasks in any order, which is part of the commitment.
         ordered = dict.fromkeys([*self.stored["tasks"], *self.task_names])
         given["tasks"] = tasks = [task for task in ordered if data[f"tasks:{task}"]]
         for key in ("weights", "packs"):
             given[key] = {task: data[f"{key}:{task}"] for task in tasks if data[f"{key}:{task}"]}
         filled = {name: value for name, value in given.items() if value not in ("", None)}
-        return read_definition(filled, self.stored["tasks"])
+        return read_definition(filled, self.stored["tasks"] if self.subject else ())
 
     def _instant(self, name: str) -> datetime | None:
         if not self.cleaned_data[name]:
@@ -239,7 +311,7 @@ class SaveRound(RuledAct):
             )
 
     def _from_utc(self, name: str, stored: datetime | None) -> datetime:
-        if name in self.locked and stored:
+        if (name in self.locked or name in self.unsent) and stored:
             return stored
         with blame(name):
             instant = values.instant(self.cleaned_data["in_utc"].get(name))
@@ -282,7 +354,7 @@ class SaveRound(RuledAct):
             shown.update(
                 holdout=self.subject.scoring.holdout, cases=shown["cases"] if played == "mixed" else played
             )
-        reveal = self.subject.revealed if self.subject else ""
+        reveal = self.subject.revealed if self.subject else self.stored.get("reveal", "")
         shown["reveal"] = "" if reveal == "played" else reveal
         for name in self.instants:
             if instant := self.stored.get(name):
@@ -294,16 +366,22 @@ class SaveRound(RuledAct):
         return {name: _plain(value) for name, value in shown.items()}
 
     def _disable_locked(self) -> None:
-        """Disable the locked fields, and fill in their stored values, since browsers do not send them."""
+        """Disable the locked fields, and fill in their stored values, since browsers do not send them.
+
+        In an opened round every field that was not sent keeps its value, since it may have been locked when
+        the page was drawn.
+        """
         self.data = dict(self.data.items())
         sent = {name.partition(":")[0] for name in self.data}
+        has_opened = self.subject and self.subject.state != Round.State.UPCOMING
+        self.unsent = {*(self.stored if has_opened else ()), *self.locked} - sent
         for name, field in self.fields.items():
             key = name.partition(":")[0]
             if key in self.locked:
                 field.widget.attrs["disabled"] = True
                 field.help_text = f"Locked: {self.locked[key]}." if self.locked[key] else ""
-                if self.is_bound and key not in sent:
-                    self.data[name] = self.initial.get(name)
+            if self.is_bound and key in self.unsent:
+                self.data[name] = self.initial.get(name)
 
 
 def _defaults() -> dict[str, Any]:
@@ -338,6 +416,8 @@ def _zone(name: str) -> ZoneInfo | None:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, bool):
+        return str(value).lower()
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 

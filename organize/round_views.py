@@ -12,6 +12,7 @@ from leaderboard.unranked import troubles
 from organize import forms, mentions, reruns, roster_forms, trials
 from organize.round_form import SaveRound
 from organize.uploads import LoadRound
+from rounds import approval
 from rounds.models import Round
 from submissions.models import Submission
 from submissions.runs import health
@@ -28,11 +29,14 @@ _ROUND_ACTS = {
     "undo_rerun": reruns.UndoRerun,
     "load_roster": roster_forms.LoadRoster,
     "admit": roster_forms.Admit,
+    "approve": roster_forms.ApproveRequests,
+    "decline": roster_forms.DeclineRequest,
     "shut_out": roster_forms.WithdrawAdmission,
     "close": forms.CloseNow,
     "publish": forms.Publish,
     "trial": trials.StartTrial,
     "delete": forms.DeleteRound,
+    "withdraw": forms.WithdrawRound,
 }
 
 
@@ -43,6 +47,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         context = {
             "forms": page_forms,
             "rounds": Round.objects.annotate(**counts).order_by("-opens"),
+            "requests": _waiting_requests(),
             "text_to_check": len(mentions.unchecked()[0]),
             "team_count": Team.objects.count(),
             "unfinished": health.unfinished().count(),
@@ -82,6 +87,12 @@ def manage(request: HttpRequest, slug: str) -> HttpResponse:
     return run_acts(request, _ROUND_ACTS, show, round)
 
 
+def _waiting_requests() -> list[tuple[Round, int]]:
+    rounds = Round.objects.filter(needs_approval=True).order_by("-opens")
+    offered = (round for round in rounds if approval.takes_requests(round) and not round.format.later_stages)
+    return [(round, count) for round in offered if (count := approval.waiting(round).count())]
+
+
 def _facts(round: Round) -> dict[str, Any]:
     packs = {part.task: part.pack for part in round.pack_parts.all()}
     return {
@@ -100,6 +111,12 @@ def _facts(round: Round) -> dict[str, Any]:
         else [found for each in round.linked_rounds for found in troubles(each)],
         "nominations": _nominations(round) if round.format.runs_at_close else [],
         "admissions": round.admissions.select_related("team").order_by("team__slug"),
+        "requests": approval.unapproved(round).prefetch_related("team__members")
+        if round.needs_approval
+        else [],
+        "can_delete": not (
+            round.published_at or any(each.submissions.exists() for each in round.linked_rounds)
+        ),
         "roster_size": round.roster.count(),
         "entrants": round.entrants.select_related("team").order_by("team__slug"),
         "disqualified": round.disqualifications.select_related("team").order_by("created_at"),
@@ -108,10 +125,12 @@ def _facts(round: Round) -> dict[str, Any]:
     }
 
 
-def _nominations(round: Round) -> list[tuple[Team, Submission | None]]:
-    """Return each team that has nominated or is expected to, with its last nomination."""
+def _nominations(round: Round) -> list[tuple[Team, Submission | None, bool]]:
+    """Return each team that has nominated or is expected to, its last nomination, and if it is barred."""
     expected = round.entrants if round.qualify_from else round.admissions
     last: dict[Team, Submission | None] = {each.team: None for each in expected.select_related("team")}
     nominations = round.submissions.filter(rerun_of=None).select_related("team", "agent").order_by("pk")
     last.update({run.team: run for run in nominations})
-    return sorted(last.items(), key=lambda pair: pair[0].slug)
+    out = set(round.disqualifications.values_list("team", flat=True))
+    teams = sorted(last, key=lambda team: team.slug)
+    return [(team, last[team], team.pk in out or bool(team.ban_reason)) for team in teams]

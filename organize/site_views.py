@@ -1,6 +1,8 @@
 """The organizers' pages that span every round."""
 
 import json
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from django.core.exceptions import BadRequest
@@ -23,7 +25,7 @@ from rounds.models import LogEntry, PackPart, Round
 from submissions.models import Submission
 from submissions.runs import health
 
-_MAX_TEAMS_SEARCHED = 50
+_MAX_SEARCHED = 50
 _PAGE_SIZE = 50
 _SUBMISSION_ACTS = {"cancel": forms.Cancel, "rerun": forms.Rerun, "restore": forms.RestoreResult}
 
@@ -52,9 +54,15 @@ def teams(request: HttpRequest) -> HttpResponse:
 @organizer_required
 def submissions(request: HttpRequest) -> HttpResponse:
     def show(_: object) -> HttpResponse:
-        columns = {"round": "round__slug", "team": "team__slug", "status": "status"}
+        columns = {"team": "team__slug", "status": "status"}
         chosen = {column: value for name, column in columns.items() if (value := asked(request, name))}
-        found = Submission.objects.filter(**chosen).select_related("team", "round", "agent").order_by("-pk")
+        found = (
+            Submission.objects.filter(**chosen)
+            .select_related("team", "round", "trial_of", "late_in", "agent")
+            .order_by("-pk")
+        )
+        if slug := asked(request, "round"):
+            found = found.filter(Q(round__slug=slug) | Q(trial_of__slug=slug) | Q(late_in__slug=slug))
         context = {
             "page": page_of(request, found),
             "rounds": Round.objects.order_by("-opens"),
@@ -85,10 +93,11 @@ def log(request: HttpRequest) -> HttpResponse:
     if words := asked(request, "q"):
         entries = entries.filter(
             Q(actor__label__icontains=words)
-            | Q(action__icontains=words.replace(" ", "_"))
+            | Q(action__icontains=words.replace("-", "").replace(" ", "_"))
             | Q(subject__icontains=words)
             | Q(subject_person__label__icontains=words)
-            | Q(details__round=words)
+            | _with_text(words)
+            | _naming_round(words)
             | _naming_team(words)
         )
     page = page_of(request, entries)
@@ -108,10 +117,29 @@ def export(request: HttpRequest) -> StreamingHttpResponse:
     return StreamingHttpResponse(archive.stream(), content_type="application/zip", headers=headers)
 
 
+def _with_text(words: str) -> Q:
+    """Match log entries with `words` in what an organizer typed."""
+    keys = ("reason", "text", "name", "title", "title__from", "title__to")
+    return reduce(or_, (Q(**{f"details__{key}__icontains": words}) for key in keys))
+
+
+def _naming_round(words: str) -> Q:
+    """Match log entries about a round with `words` in a title that it has or had, or as its slug."""
+    titled = Q(details__title__icontains=words) | Q(details__title__to__icontains=words)
+    slugs = {
+        words,
+        *Round.objects.filter(title__icontains=words).values_list("slug", flat=True)[:_MAX_SEARCHED],
+        *LogEntry.objects.filter(titled, action__endswith="_round").values_list("subject", flat=True)[
+            :_MAX_SEARCHED
+        ],
+    }
+    return reduce(or_, (Q(details__round=slug) for slug in slugs), Q(subject__in=slugs))
+
+
 def _naming_team(words: str) -> Q:
     """Match log entries about a team with `words` in its name, or as its slug, which outlives it."""
     teams = Team.objects.filter(Q(name__icontains=words) | Q(name_key=name_key(words)) | Q(slug=words))
-    slugs = [words, *teams.values_list("slug", flat=True)[:_MAX_TEAMS_SEARCHED]]
+    slugs = [words, *teams.values_list("slug", flat=True)[:_MAX_SEARCHED]]
     found = Q(subject__in=slugs)
     for slug in slugs:
         found |= Q(details__team=slug) | Q(details__left=slug) | Q(details__joined=slug)

@@ -20,6 +20,15 @@ class RoundSerializer(serializers.Serializer[Round]):
     closes = serializers.DateTimeField(allow_null=True)
     freezes = serializers.DateTimeField(allow_null=True)
     published_at = serializers.DateTimeField(allow_null=True)
+    withdrawn_at = serializers.DateTimeField(allow_null=True)
+    withdrawal_reason = serializers.CharField(allow_blank=True)
+    needs_approval = serializers.BooleanField(
+        help_text="Whether a team must first ask, at /rounds/{slug}/entry."
+    )
+    lock_teams = serializers.BooleanField(help_text="Whether a submission locks its team's roster.")
+    late_submissions = serializers.BooleanField(
+        help_text="Whether it takes unranked runs once it is published."
+    )
     tasks = serializers.ListField(child=serializers.CharField())
     weights = serializers.SerializerMethodField(help_text="Every task's weight in the overall score.")
     episodes_per_task = serializers.IntegerField()

@@ -60,6 +60,9 @@ class Definition:
     key: str | None = field(default=None, repr=False)
     """None keeps a round's key, and gives a new round a random one."""
     campaigns_from: str | None = None
+    needs_approval: bool = False
+    lock_teams: bool = True
+    late_submissions: bool = False
 
 
 _REQUIRED = ("slug", "title", "kind", "opens", "tasks", "episodes_per_task")
@@ -92,6 +95,9 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "qualify_top": values.count_up_to(1_000_000),
     "campaigns_from": values.slug,
     "key": values.key,
+    "needs_approval": values.flag,
+    "lock_teams": values.flag,
+    "late_submissions": values.flag,
 }
 _KEYS = [*_READERS, "weights", "packs", "format_version"]
 

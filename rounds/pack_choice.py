@@ -7,6 +7,7 @@ from django.db.models import Q, QuerySet
 from geoshield.errors import RequestError
 from geoshield.parsing import shown
 from rounds.definition import Definition
+from rounds.locks import has_sent_cases
 from rounds.models import Benchmark, PackPart, Round
 
 
@@ -33,24 +34,28 @@ def _named_parts(definition: Definition) -> list[PackPart]:
     return list(chosen.values())
 
 
-def check_parts(round: Round, parts: list[PackPart]) -> None:
+def check_parts(round: Round, parts: list[PackPart], sets_terms: bool = True) -> None:
     for part in parts:
         if part.size < round.episodes_per_task:
             raise RequestError(
                 f"the {part.noun} {part.pack} is too small: it has {part.size:,} cases for {part.task}, "
                 f"and the round {round.slug} plays {round.episodes_per_task:,}"
             )
-        if round.published_at is None:
+        if not (round.published_at or round.withdrawn_at):
             _check_unshared(round, part)
-        if round.pk is None or round.state == Round.State.UPCOMING:
+        if sets_terms:
             _check_places_can_be_dealt(round, part)
 
 
 def sharing_secret_packs(round: Round) -> list[Round]:
     """Return the other rounds that play cases which this one's bundle would be the first to reveal."""
     secret = [part for part in round.pack_parts.all() if _would_reveal(round, part)]
-    others = Round.objects.filter(pack_parts__in=_sharing_cases(secret)).exclude(pk=round.pk)
-    return list(others.distinct().order_by("slug"))
+    return list(rounds_sharing(secret, round).filter(withdrawn_at=None).order_by("slug"))
+
+
+def rounds_sharing(parts: list[PackPart], round: Round) -> QuerySet[Round]:
+    """Return the rounds, other than this one, that play the cases of any of these parts."""
+    return Round.objects.filter(pack_parts__in=_sharing_cases(parts)).exclude(pk=round.pk).distinct()
 
 
 def _would_reveal(round: Round, part: PackPart) -> bool:
@@ -74,12 +79,14 @@ def _check_unshared(round: Round, part: PackPart) -> None:
     """Refuse a pack that a final shares with another round, under whatever name it was loaded."""
     sharing = PackPart.objects.filter(pack=part.pack) | _sharing_cases([part])
     for other in Round.objects.filter(pack_parts__in=sharing).exclude(slug=round.slug):
+        if other.withdrawn_at and not has_sent_cases(other):
+            continue
         if round.format.sends_cases_once:
             raise RequestError(
                 f"the round {other.slug} already uses the cases of the {part.noun} {part.pack}; "
                 f"a final needs a {part.noun} of its own"
             )
-        if other.format.sends_cases_once and other.published_at is None:
+        if other.format.sends_cases_once and not (other.published_at or other.withdrawn_at):
             raise RequestError(
                 f"the cases of the {part.noun} {part.pack} are kept for the final {other.slug}"
             )

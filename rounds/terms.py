@@ -1,7 +1,7 @@
 """Storing a round's terms, so that its commitment and pages never depend on what is installed later.
 
 Whatever changes an upcoming round or its packs stores them again, and the sweeper keeps them up to date with
-the installed packages. From the opening on, nothing writes them.
+the installed packages. From the opening on, only an organizer's correction writes them.
 """
 
 import json

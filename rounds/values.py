@@ -10,6 +10,8 @@ from geoshield.errors import RequestError
 from geoshield.parsing import label, shown, whole_number
 from geoshield.registry import get_task, task_name
 
+MAX_TITLE_CHARS = 120
+
 _SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,49}")
 _KEY = re.compile(r"(?:[0-9a-f]{2}){16,64}")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
@@ -34,7 +36,7 @@ def text(value: Any, limit: int) -> str:
 
 
 def title(value: Any) -> str:
-    if not (clean := " ".join(text(value, 120).split())):
+    if not (clean := " ".join(text(value, MAX_TITLE_CHARS).split())):
         raise RequestError("must not be empty")
     return clean
 
@@ -48,6 +50,14 @@ def either(*names: str) -> Callable[[Any], str]:
         return name
 
     return read
+
+
+def flag(value: Any) -> bool:
+    if isinstance(value, bool):
+        return value
+    if label(value) not in ("true", "false"):
+        raise RequestError(f"must be true or false, not {shown(value)}")
+    return label(value) == "true"
 
 
 def instant(value: Any) -> datetime:

@@ -1,14 +1,17 @@
-"""The page on which a team reads and accepts a round's rules."""
+"""The pages on which a team accepts a round's rules, and asks to enter it."""
 
 from django import forms
+from django.contrib.auth.decorators import login_required
 from django.contrib.auth.views import redirect_to_login
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 
+from accounts.access import user_of
 from accounts.form_actions import Act, run_acts
-from rounds import rules
+from geoshield.errors import RequestError
+from rounds import approval, rules
 from rounds.access import find_round
 from rounds.markdown import render_markdown
 
@@ -49,3 +52,30 @@ def rules_page(request: HttpRequest, slug: str) -> HttpResponse:
     if request.user.is_authenticated:
         return run_acts(request, {"accept": AcceptRules}, show, round)
     return redirect_to_login(request.path) if request.method == "POST" else show()
+
+
+class AskToEnter(Act):
+    in_place = False
+
+    def perform(self) -> str:
+        if self.user.team is None:
+            raise RequestError("create or join a team first")
+        approval.ask(self.user.team, self.subject)
+        return "The organizers have your team's request."
+
+
+@never_cache
+@login_required
+def entry_page(request: HttpRequest, slug: str) -> HttpResponse:
+    round, team = find_round(request, slug), user_of(request).team
+
+    def show(_: object) -> HttpResponse:
+        context = {
+            "round": round,
+            "takes_requests": approval.takes_requests(round),
+            "lacks_approval": team and approval.lacks_approval(team, round),
+            "asked": team and approval.unapproved(round).filter(team=team).first(),
+        }
+        return render(request, "rounds/entry.html", context)
+
+    return run_acts(request, {"ask": AskToEnter}, show, round)

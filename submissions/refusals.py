@@ -34,6 +34,16 @@ class RulesNotAcceptedError(NotEligibleError):
         return f"your team must accept the rules of {self.slug} before it submits; a member can at {page}"
 
 
+class NotApprovedError(NotEligibleError):
+    def __init__(self, slug: str) -> None:
+        self.slug = slug
+        super().__init__(self.detail(settings.SITE_URL))
+
+    def detail(self, origin: str) -> str:
+        page = origin + reverse("round-entry", args=[self.slug])
+        return f"your team needs the organizers' approval to enter {self.slug}; see {page}"
+
+
 class OverQuotaError(RefusalError):
     status = 429
 

@@ -13,6 +13,7 @@ from accounts.tokens import issue_token
 from geoshield.registry import get_engine
 from rounds.models import Round
 from rounds.packs import save_pack
+from submissions.models import Agent, Submission
 
 PASSWORD = "a long test password"
 _numbers = itertools.count(1)
@@ -86,3 +87,13 @@ def make_pack(name, count=3, tasks=(1,), prefix=None):
     engine = get_engine("triage")
     cases = [engine.check_case(case) for task in tasks for case in pack_cases(count, task, prefix or name)]
     return save_pack(name, engine, cases, None)
+
+
+def send_a_case(round):
+    """Record that some team has been sent a case, which locks the round's terms."""
+    team = make_team()
+    agent = Agent.objects.create(team=team)
+    Submission.objects.create(
+        team=team, round=round, agent=agent, status="cancelled", cases_sent=True, submitted_at=round.opens
+    )
+    return round

@@ -210,7 +210,11 @@ def _run_to_resume(portal: PlatformClient, agent: Json, round: Json) -> Json | N
 
 def _waiting_run(portal: PlatformClient, agent: Json, round_slug: str) -> Json | None:
     for run in portal.call("GET", "/submissions")["results"]:
-        same = (run["agent"], run["round"], run["kind"]) == (agent["id"], round_slug, "connected")
+        same = (run["agent"], run["round"] or run.get("late_in"), run["kind"]) == (
+            agent["id"],
+            round_slug,
+            "connected",
+        )
         if same and run["status"] in ("queued", "running"):
             return dict(run)
     return None

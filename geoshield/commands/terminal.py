@@ -55,6 +55,13 @@ def print_submission(submission: Json) -> None:
         lines.append(f"Score {submission['score']:.4f} ({tasks})")
     if (held_out := submission.get("held_out_score")) is not None:
         lines.append(f"Held-out score {held_out:.4f}")
+    if late_in := submission.get("late_in"):
+        lines.append(f"This late submission to {late_in} is unranked. {submission['late_cases']}")
+    if stood := submission.get("late_standing"):
+        best, worst = stood["rank_range"]
+        lines.append(
+            f"It would have had place {stood['rank']} of {stood['rows'] + 1} (range {best} to {worst})."
+        )
     lines += _problems(submission)
     lines += log_lines(submission)
     lines += filter(None, [submission["error"], submission["page_url"]])
@@ -79,9 +86,14 @@ def _problems(submission: Json) -> Iterator[str]:
         yield f"{group['count']} lost ({group['cause']}): {group['example'].rstrip('.')}. {group['advice']}"
 
 
+def _round_of(submission: Json) -> str:
+    late_in = submission.get("late_in")
+    return f"{late_in} (late)" if late_in else submission["round"] or "(check)"
+
+
 def print_submissions(submissions: Iterable[Json]) -> None:
     rows = (
-        [row["id"], row["round"] or "(check)", row["status"], _episodes(row), _number(row["score"], 4)]
+        [row["id"], _round_of(row), row["status"], _episodes(row), _number(row["score"], 4)]
         for row in submissions
     )
     print_table(["Id", "Round", "Status", "Progress", "Score"], rows, "No submissions yet.")

@@ -68,6 +68,8 @@ class Format:
 
     # Defining and changing the round
 
+    creation_page: ClassVar[str] = "organize-new-round"
+    """The route of the form that creates such a contest, or with `?from=SLUG` duplicates one."""
     inherited_keys: ClassVar[tuple[str, ...]] = ()
     """The keys that follow the first stage, and cannot be set here."""
 
@@ -89,6 +91,13 @@ class Format:
 
     def after_saving(self, newly_linked: bool) -> None:
         """Bring the other stages in line with the round. It has just joined them if `newly_linked`."""
+
+    def texts_that_follow(self, before: Json) -> dict[Round, dict[str, str]]:
+        """Return the other stages' new titles and descriptions, given the round's earlier values."""
+        return {}
+
+    def start_over(self) -> None:
+        """Undo what the close has set going, in a contest that is being corrected and has sent no case."""
 
     @property
     def note_on_saving(self) -> str:

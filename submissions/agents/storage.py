@@ -131,7 +131,8 @@ def reasons_to_keep(team: Team, replaces: Agent | None = None) -> dict[str, str]
 def _runs_that_count(runs: QuerySet[Submission]) -> list[tuple[Submission, Round]]:
     """Return the last nomination in each final, and the best run in each other round that has an end."""
     chosen: dict[tuple[int, int], tuple[Submission, Round]] = {}
-    for run in runs.filter(round__closes__isnull=False, superseded=False).order_by("submitted_at", "pk"):
+    ending = runs.filter(round__closes__isnull=False, round__withdrawn_at=None, superseded=False)
+    for run in ending.order_by("submitted_at", "pk"):
         assert run.round
         row = (run.round.pk, run.agent_id if run.round.rank_by == Round.RankBy.AGENT else 0)
         best = chosen[row][0].score if row in chosen else None

@@ -146,16 +146,33 @@ class FailureGroupSerializer(serializers.Serializer[Any]):
     advice = serializers.CharField(source="cause.advice")
 
 
+class LateStandingSerializer(serializers.Serializer[Any]):
+    rank = serializers.IntegerField(help_text="Where the run would have stood on the published board.")
+    rank_range = serializers.ListField(child=serializers.IntegerField(), help_text="By its 95% interval.")
+    rows = serializers.IntegerField(help_text="How many rows that board has.")
+
+
 class SubmissionSerializer(serializers.Serializer[Any]):
     """`score`, `tasks`, `failures`, `latency_ms` and `seconds_left` are null in an unpublished final."""
 
     id = serializers.IntegerField(source="submission.pk")
     round = serializers.CharField(
-        source="submission.round.slug", allow_null=True, help_text="Null in a check."
+        source="submission.round.slug",
+        allow_null=True,
+        help_text="Null in a check, a trial and a late submission.",
     )
     trial_of = serializers.CharField(
         source="submission.trial_of.slug", allow_null=True, help_text="The round of an organizer's trial."
     )
+    late_in = serializers.CharField(
+        source="submission.late_in.slug",
+        allow_null=True,
+        help_text="The round of a late, unranked submission.",
+    )
+    late_cases = serializers.CharField(
+        allow_null=True, help_text="Which cases it plays, and if they are public."
+    )
+    late_standing = LateStandingSerializer(allow_null=True)
     agent = serializers.IntegerField(source="submission.agent_id")
     agent_name = serializers.CharField(source="submission.agent_name", help_text="As it was submitted.")
     method = serializers.CharField(source="submission.method", allow_blank=True)

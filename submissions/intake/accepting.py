@@ -13,6 +13,8 @@ from accounts.models import Team, User
 from accounts.rosters import hold_team
 from geoshield.errors import FieldError
 from geoshield.protocol.playing import CHECK_SEEDS, check_tasks
+from rounds import late_cases
+from rounds.approval import lacks_approval
 from rounds.models import Entrant, Round
 from rounds.rules import must_accept
 from rounds.sandbox_terms import NO_SANDBOX, site_kinds
@@ -20,9 +22,9 @@ from rounds.task_facts import missing_environments
 from submissions import notify_workers
 from submissions.agents import storage
 from submissions.agents.registration import lock_active
-from submissions.intake import quota
+from submissions.intake import quota, team_changes
 from submissions.models import Agent, AgentKind, Submission
-from submissions.refusals import NotEligibleError, RefusalError, RulesNotAcceptedError
+from submissions.refusals import NotApprovedError, NotEligibleError, RefusalError, RulesNotAcceptedError
 from submissions.runs import endings
 from submissions.runs.roster_locks import update_roster_lock
 
@@ -36,12 +38,15 @@ def submit(user: User, round: Round, agent: Agent, idempotency_key: str | None =
     """Enter `agent` in `round`. In a final this nominates it, in place of the team's earlier nomination.
 
     It also nominates the agent for the contest's other stages, unless they have closed.
+    In a published round that takes late submissions, the run is unranked.
     """
     if agent.team.for_trials:
         return start_trial(user, round, agent, idempotency_key)
     if earlier := _begin(user, round, agent, idempotency_key):
         return earlier
     team, round = agent.team, _hold_round(round)
+    if round.takes_late_runs:
+        return _submit_late(user, round, agent, idempotency_key)
     # Read under the round's lock and before its state is, so that no stamp lies after the close.
     now = max(timezone.now(), round.opens)
     require_open(round)
@@ -65,6 +70,18 @@ def submit(user: User, round: Round, agent: Agent, idempotency_key: str | None =
         if other != round and other.closes and now < other.closes:
             nominate_alike(submission, other)
     return submission
+
+
+def _submit_late(user: User, round: Round, agent: Agent, key: str | None) -> Submission:
+    require_open(round)
+    require_eligible(agent.team, round)
+    require_accepted(agent.kind, round)
+    if must_accept(agent.team, round):
+        raise RulesNotAcceptedError(round.slug)
+    charge, size = quota.next_charge(agent.team, round), round.format.episodes_per_run
+    return _accept(
+        user, agent, key, late_in=round, check_tasks=round.tasks, episodes_total=size, charge=charge
+    )
 
 
 def nominate_alike(nomination: Submission, round: Round) -> None:
@@ -138,7 +155,12 @@ def require_open(round: Round) -> None:
     state = round.state
     if state == Round.State.UPCOMING:
         raise RefusalError(f"the round {round.slug} is not open yet; it opens {round.opens:%F %H:%M} UTC")
-    if state != Round.State.OPEN:
+    if state == Round.State.WITHDRAWN:
+        raise RefusalError(f"the round {round.slug} has been withdrawn: {round.withdrawal_reason}")
+    if round.takes_late_runs:
+        if late_cases.cases_are_in_use(round):
+            raise RefusalError(f"{round.slug} takes no late submission while its private cases are in use")
+    elif state != Round.State.OPEN:
         raise RefusalError(f"the round {round.slug} has closed")
     if missing := missing_environments(round.task_facts):
         raise RefusalError(
@@ -164,9 +186,15 @@ def require_eligible(team: Team, round: Round) -> None:
         raise NotEligibleError(f"your team has not been admitted to {round.slug}")
     if ruling := round.disqualifications.filter(team=team).first():
         raise NotEligibleError(f"your team is disqualified from {round.slug}: {ruling.reason}")
-    if round.qualify_from and not Entrant.objects.filter(round=round, team=team).exists():
+    # A late run competes with nobody, so it needs no place.
+    is_ranked = not round.takes_late_runs
+    if is_ranked and round.qualify_from and not Entrant.objects.filter(round=round, team=team).exists():
         raise NotEligibleError(f"{round.slug} is only for teams that qualified in {round.qualify_from.slug}")
-    round.format.require_room(team)
+    if lacks_approval(team, round):
+        raise NotApprovedError(round.slug)
+    if is_ranked:
+        team_changes.require_no_second_entry(team, round)
+        round.format.require_room(team)
 
 
 def _begin(user: User, round: Round | None, agent: Agent, key: str | None) -> Submission | None:
@@ -180,7 +208,7 @@ def _begin(user: User, round: Round | None, agent: Agent, key: str | None) -> Su
     earlier = Submission.objects.filter(team=agent.team_id, idempotency_key=key).first() if key else None
     if earlier is None:
         lock_active(agent)
-    elif (earlier.round, earlier.agent_id) != (round, agent.pk):
+    elif (earlier.round or earlier.late_in, earlier.agent_id) != (round, agent.pk):
         raise RefusalError(f"this Idempotency-Key made {earlier}, for another agent or round; use a new key")
     return earlier
 
@@ -203,8 +231,11 @@ def _accept(user: User, agent: Agent, key: str | None, **fields: Any) -> Submiss
     if agent.kind == AgentKind.UPLOAD:
         require_accepted(agent.kind, None)
         storage.require_stored(agent.team, agent.code_sha256)
-        round = fields.get("round") or fields.get("trial_of")
-        fields.update(_sandbox_terms(round, fields.get("check_for"), fields["episodes_total"]))
+        round = fields.get("round") or fields.get("trial_of") or fields.get("late_in")
+        if round:
+            fields.update(sandbox_terms_of(round))
+        elif check_for := fields.get("check_for"):
+            fields.update(_sandbox_terms_of_check(check_for, fields["episodes_total"]))
     submission = Submission.objects.create(
         team=agent.team,
         agent=agent,
@@ -218,19 +249,18 @@ def _accept(user: User, agent: Agent, key: str | None, **fields: Any) -> Submiss
     return submission
 
 
-def _sandbox_terms(round: Round | None, check_for: Round | None, episodes: int) -> dict[str, Any]:
-    """Return what an upload's run gets. A check borrows that from the round that it is for."""
-    terms = round or check_for
-    if terms is None:
-        return {}
-    tokens = terms.tokens_per_run or 0
-    if round is None:
-        # Checks are free, and the organizers pay for the model. Twice its share allows for long episodes.
-        share = 2 * episodes / (len(terms.tasks) * terms.episodes_per_task)
-        is_over = terms.state in (Round.State.CLOSED, Round.State.PUBLISHED)
-        tokens = 0 if is_over else math.ceil(tokens * min(1, share))
-    model = terms.model if tokens else ""
-    return {"cpus": terms.cpus, "memory_mb": terms.memory_mb, "model": model, "tokens_per_run": tokens}
+def sandbox_terms_of(round: Round, share: float = 1) -> dict[str, Any]:
+    """Return what an upload's run gets in the round, with this share of its tokens."""
+    tokens = math.ceil((round.tokens_per_run or 0) * share)
+    model = round.model if tokens else ""
+    return {"cpus": round.cpus, "memory_mb": round.memory_mb, "model": model, "tokens_per_run": tokens}
+
+
+def _sandbox_terms_of_check(round: Round, episodes: int) -> dict[str, Any]:
+    # Checks are free, and the organizers pay for the model. Twice its share allows for long episodes.
+    share = min(1, 2 * episodes / (len(round.tasks) * round.episodes_per_task))
+    is_live = round.state in (Round.State.UPCOMING, Round.State.OPEN) or round.takes_late_runs
+    return sandbox_terms_of(round, share if is_live else 0)
 
 
 def _replace_nominations(latest: Submission) -> None:

@@ -1,7 +1,8 @@
 """Keeps submissions in step with their teams' right to run.
 
-A team loses it by a ban, by a disqualification, or with its place in a final. The queue holds its runs back
-at once; `reconcile` then cancels them, and brings a nomination back if the right returns.
+A team loses it by a ban or a disqualification, with its place in a final, or when the round is withdrawn. The
+queue holds its runs back at once; `reconcile` then cancels them, and brings a nomination back if the right
+returns.
 """
 
 from django.db import transaction
@@ -55,7 +56,12 @@ def _restorable() -> Q:
 
 def _withdraw(submission: Submission) -> None:
     round, team = submission.round, submission.team
-    if team.ban_reason:
+    may_return = submission.in_final and not submission.rerun_of_id
+    if round and round.withdrawn_at:
+        reason, may_return = "the organizers have withdrawn the round", False
+    elif round and not round.lock_teams and not team.members.exists():
+        reason, may_return = "every member has left the team", False
+    elif team.ban_reason:
         reason = "the team is banned from this site"
     elif Disqualification.objects.filter(round=round, team=team).exists():
         reason = "the team is disqualified from this round"
@@ -63,7 +69,7 @@ def _withdraw(submission: Submission) -> None:
         reason = "the team no longer has a place in this final"
     endings.cancel(submission, f"Cancelled, because {reason}.", refund=True)
     record(None, "cancel_submission", submission, team=team, round=round, reason=reason)
-    if submission.in_final and not submission.rerun_of_id:
+    if may_return:
         Submission.objects.filter(pk=submission.pk).update(suspended=True)
         _tell_team(submission, withdrawn_because=reason)
 

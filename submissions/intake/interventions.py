@@ -89,7 +89,7 @@ def grant_quota(team: Team, round: Round, amount: int, actor: User | None, reaso
         raise FieldError("amount", f"it must be from 1 to {MAX_GRANT:,}")
     if not round.format.has_quota:
         raise RefusalError("a final has no quota: teams may change their nomination freely until the close")
-    if round.state in (Round.State.CLOSED, Round.State.PUBLISHED):
+    if round.state not in (Round.State.UPCOMING, Round.State.OPEN):
         raise RefusalError(f"{round.slug} has closed, so no team can submit to it, whatever its quota")
     record(actor, "grant_quota", team, round=round, amount=amount, reason=reason)
     return QuotaGrant.objects.create(team=team, round=round, amount=amount)
@@ -119,10 +119,12 @@ def require_repeatable(original: Submission) -> None:
     """Refuse a re-run that cannot be. Call this in a transaction."""
     round = original.round
     if round is None:
-        raise RefusalError("a check is free, so its team can simply run another")
+        raise RefusalError("it is not ranked, so its team can simply run another")
     # Locked, so that the round cannot be published between this look and the new submission.
     if Round.objects.select_for_update(no_key=True).get(pk=round.pk).published_at:
         raise RefusalError(f"{round.slug} is published, so its cases are no longer secret")
+    if round.withdrawn_at:
+        raise RefusalError(f"{round.slug} is withdrawn")
     if original.unfinished or original.reruns.filter(status__in=Submission.UNFINISHED).exists():
         raise RefusalError(f"{original} or a re-run of it has not ended; cancel that or let it end first")
     if Submission.objects.filter(queue.barred(), pk=original.pk).exists():

@@ -10,6 +10,7 @@ from django.utils import timezone
 from accounts.limits import in_words
 from accounts.models import Team
 from rounds.models import Round
+from submissions.intake import team_changes
 from submissions.models import QuotaGrant, Submission
 from submissions.refusals import OverQuotaError
 
@@ -35,16 +36,20 @@ class Allowance:
 def allowance(team: Team, round: Round) -> Allowance:
     midnight = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
     regular = Q(charge=Submission.Charge.QUOTA)
-    used = Submission.objects.filter(team=team, round=round).aggregate(
+    whose = Q(team=team) if round.lock_teams else Q(team=team) | team_changes.brought_along(team)
+    # Late submissions have the round's daily quota afresh, and neither its total nor its grants.
+    is_late = round.published_at is not None
+    used = Submission.objects.filter(whose, Q(late_in=round) if is_late else Q(round=round)).aggregate(
         today=Count("pk", filter=regular & Q(submitted_at__gte=midnight)),
         total=Count("pk", filter=regular),
-        granted=Count("pk", filter=Q(charge=Submission.Charge.GRANT)),
+        granted=Count("pk", filter=Q(team=team, charge=Submission.Charge.GRANT)),
     )
     granted = QuotaGrant.objects.filter(team=team, round=round).aggregate(sum=Sum("amount", default=0))
+    total = None if is_late else round.submissions_total
     return Allowance(
         today=max(0, round.submissions_per_day - used["today"]),
-        total=None if round.submissions_total is None else max(0, round.submissions_total - used["total"]),
-        granted=granted["sum"] - used["granted"],
+        total=None if total is None else max(0, total - used["total"]),
+        granted=0 if is_late else granted["sum"] - used["granted"],
         renews_at=midnight + timedelta(days=1),
     )
 
@@ -66,7 +71,9 @@ def next_charge(team: Team, round: Round) -> Submission.Charge:
 
 def require_check_left(team: Team) -> None:
     hour = timedelta(hours=1)
-    checks = Submission.objects.filter(team=team, round=None, submitted_at__gt=timezone.now() - hour)
+    checks = Submission.objects.filter(
+        team=team, round=None, late_in=None, submitted_at__gt=timezone.now() - hour
+    )
     times = list(checks.order_by("-submitted_at").values_list("submitted_at", flat=True)[:CHECKS_PER_HOUR])
     if len(times) == CHECKS_PER_HOUR:
         wait = _seconds_until(times[-1] + hour)

@@ -122,6 +122,7 @@ def _start_check(user: User, agent: Agent, round: Round | None) -> Submission | 
         "spec": agent.spec,
         "round": None,
         "trial_of": None,
+        "late_in": None,
     }
     if round:
         same["check_for"] = round

@@ -138,7 +138,7 @@ class Submission(LeasedModel):
     memory_mb = models.PositiveIntegerField(default=DEFAULT_MEMORY_MB)
     model = models.CharField(max_length=MAX_MODEL_CHARS, blank=True)
     tokens_per_run = models.PositiveBigIntegerField(default=0)
-    # The order of the episodes, and the ids that the agent sees, follow from it.
+    # The order of the episodes, the ids that the agent sees, and a late run's key follow from it.
     salt = models.CharField(max_length=32, default=new_salt, editable=False)
 
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)

@@ -1,5 +1,6 @@
 import uuid
 from dataclasses import dataclass
+from datetime import timedelta
 from ipaddress import IPv4Address
 
 from django.conf import settings
@@ -18,7 +19,9 @@ from accounts.models import Team
 from accounts.tokens import issue_token
 from geoshield.errors import RequestError
 from geoshield.parsing import whole_number
+from rounds import late_cases
 from rounds.access import find_round
+from rounds.approval import lacks_approval
 from rounds.models import Announcement, Round
 from submissions.agents.addresses import is_allowed, networks_for
 from submissions.agents.registration import active_agents
@@ -31,6 +34,7 @@ from submissions.runs import queue
 from submissions.runs.report import Report
 
 _PAGE_SIZE = 20
+_WITHDRAWAL_SHOWN = timedelta(days=14)
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,9 @@ class Offer:
     # Those of the team's agents that the round accepts.
     agents: list[Agent]
     rules_to_accept: Round | None
+    lacks_approval: bool
+    # What a late run would play. Empty until the round is published.
+    late_cases: str
     locks_roster: bool
     allowance: quota.Allowance | None
     nomination: Submission | None
@@ -67,7 +74,7 @@ def with_new_token(request: HttpRequest) -> HttpResponse:
 
 def _portal(request: HttpRequest, new_token: str = "") -> HttpResponse:
     team = team_of(request)
-    submissions = team.submissions.select_related("round", "agent").defer("log").order_by("-pk")
+    submissions = team.submissions.select_related("round", "late_in", "agent").defer("log").order_by("-pk")
     page = Paginator(submissions, _PAGE_SIZE).get_page(request.GET.get("page"))
     agents = list(active_agents(team))
     offers = [_offer(team, round, agents) for round in _live_rounds(team) if round.format.is_offered]
@@ -76,6 +83,7 @@ def _portal(request: HttpRequest, new_token: str = "") -> HttpResponse:
         "agents": agents,
         "offers": offers,
         "upload_form": UploadForm(team) if settings.GEOSHIELD_SANDBOX else None,
+        "withdrawn": _withdrawn_rounds(team),
         "announcements": _announcements(team),
         "page": page,
         "reports": [Report(submission) for submission in page],
@@ -100,10 +108,19 @@ def submit(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def _live_rounds(team: Team) -> QuerySet[Round]:
-    live = Round.objects.visible_to_team(team.pk).filter(
-        Q(closes=None) | Q(closes__gt=timezone.now()), published_at=None
+    unclosed = (Q(closes=None) | Q(closes__gt=timezone.now())) & Q(published_at=None)
+    takes_late_runs = Q(late_submissions=True, published_at__isnull=False)
+    live = Round.objects.visible_to_team(team.pk).filter(unclosed | takes_late_runs, withdrawn_at=None)
+    return live.select_related("qualify_from").order_by(F("published_at").desc(nulls_first=True), "-opens")
+
+
+def _withdrawn_rounds(team: Team) -> QuerySet[Round]:
+    """Return the team's rounds that were withdrawn lately, with one stage for each contest."""
+    lately = Round.objects.visible_to_team(team.pk).filter(
+        withdrawn_at__gt=timezone.now() - _WITHDRAWAL_SHOWN
     )
-    return live.select_related("qualify_from").order_by("-opens")
+    entered = Q(pk__in=team.submissions.values("round")) | Q(admissions__team=team) | Q(entrants__team=team)
+    return lately.filter(entered, defence_round=None).distinct().order_by("-withdrawn_at")
 
 
 def _announcements(team: Team) -> QuerySet[Announcement]:
@@ -134,8 +151,11 @@ def _offer(team: Team, round: Round, agents: list[Agent]) -> Offer:
         obstacle=_obstacle(team, round),
         agents=[agent for agent in agents if agent.kind in round.kinds],
         rules_to_accept=accepting.rules_to_accept(team, round),
-        locks_roster=bool(round.closes) and not team.roster_locks.filter(round_slug=round.slug).exists(),
-        allowance=quota.allowance(team, round) if round.format.has_quota else None,
+        lacks_approval=lacks_approval(team, round),
+        late_cases=late_cases.description(round) if round.published_at else "",
+        locks_roster=bool(round.rosters_locked_until and not round.published_at)
+        and not team.roster_locks.filter(round_slug=round.slug).exists(),
+        allowance=quota.allowance(team, round) if round.format.has_quota or round.published_at else None,
         nomination=waiting.first() if round.format.runs_at_close else None,
         idempotency_key=uuid.uuid4().hex,
     )
@@ -145,7 +165,7 @@ def _obstacle(team: Team, round: Round) -> str:
     try:
         accepting.require_open(round)
         accepting.require_eligible(team, round)
-        if not round.format.seals_scores:
+        if round.published_at or not round.format.seals_scores:
             quota.next_charge(team, round)
     except RequestError as error:
         return sentence(str(error))

@@ -51,7 +51,11 @@ class UploadForm(forms.Form):
         super().__init__(
             data, files, auto_id="upload-%s", initial={"spec": last.spec if last else "mine:act"}
         )
-        live = Round.objects.visible_to_team(team.pk).filter(published_at=None).order_by("-opens", "pk")
+        live = (
+            Round.objects.visible_to_team(team.pk)
+            .filter(Q(published_at=None) | Q(late_submissions=True))
+            .order_by("-opens", "pk")
+        )
         self.rounds = [each for each in live if _takes_uploads(each)]
         field = cast("forms.ModelChoiceField[Round]", self.fields["round"])
         # A round that has closed since the page was drawn is refused by name, and not as an unknown choice.
@@ -65,7 +69,8 @@ class UploadForm(forms.Form):
 
 
 def _takes_uploads(round: Round) -> bool:
-    return round.state == Round.State.OPEN and round.format.is_offered and AgentKind.UPLOAD in round.kinds
+    is_open = round.state == Round.State.OPEN or round.takes_late_runs
+    return is_open and round.format.is_offered and AgentKind.UPLOAD in round.kinds
 
 
 @never_cache

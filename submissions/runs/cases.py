@@ -1,11 +1,13 @@
 """Which cases a submission plays."""
 
+import hmac
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from geoshield.engine import Case
 from geoshield.protocol.playing import check_case
 from geoshield.scoring.plan import RunPlan
+from rounds.late_cases import generated_tasks, late_plan
 from submissions.models import Submission
 
 
@@ -24,4 +26,13 @@ def plan_of(submission: Submission) -> RunPlan:
     """Return the episodes that the submission plays. Using the plan makes no queries."""
     if submission.round:
         return submission.round.format.plan_of(submission)
+    if submission.late_in:
+        return late_plan(submission.late_in, hmac.digest(submission.salt.encode(), b"late key", "sha256"))
     return _PublicSeeds(submission.tasks, range(submission.episodes_total // len(submission.tasks)))
+
+
+def fresh_tasks(submission: Submission) -> Sequence[str]:
+    """Return the tasks on which an episode that is begun again gets another case."""
+    if submission.late_in:
+        return generated_tasks(submission.late_in)
+    return submission.round.scoring.fresh if submission.round else ()

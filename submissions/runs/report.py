@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from django.db.models import Count, Min, QuerySet
+from django.db.models import Count, Min, Q, QuerySet
 from django.utils import timezone
 
 from geoshield.protocol.causes import Cause
 from geoshield.protocol.latency import Latency
-from geoshield.scoring.statistics import mean, overall_score
+from geoshield.scoring import ranking
+from geoshield.scoring.statistics import Summary, mean, overall_score
+from rounds import late_cases
 from submissions.models import AgentKind, PlayedEpisode, Submission
 from submissions.runs import queue
 
@@ -23,12 +25,23 @@ class FailureGroup:
     example: str
 
 
+@dataclass(frozen=True)
+class LateStanding:
+    """Where a late run would have stood on the published board, which has `rows`."""
+
+    rank: int
+    rank_range: tuple[int, int]
+    """The places at the two ends of its score's 95% interval."""
+    rows: int
+
+
 class Report:
     def __init__(self, submission: Submission, for_organizer: bool = False) -> None:
         self.submission = submission
         round = submission.round
         is_out = round is None or round.published_at is not None
-        self.withheld = bool(round and round.withheld_tasks)
+        late_in = submission.late_in
+        self.withheld = bool(late_cases.secret_parts(late_in) if late_in else round and round.withheld_tasks)
         """Whether its round keeps its cases secret for good, and so its episodes."""
         self.episodes_open = is_out and not self.withheld
         """Whether single episodes may be seen. Until then, even two running means would reveal one."""
@@ -105,6 +118,31 @@ class Report:
     @property
     def score(self) -> float | None:
         return self.submission.score if self._scored else None
+
+    @cached_property
+    def late_standing(self) -> LateStanding | None:
+        round, score, summaries = self.submission.late_in, self.score, self.submission.task_summaries
+        if round is None or score is None or summaries is None:
+            return None
+        figures = ranking.figures(
+            {task: Summary(**summaries[task]) for task in round.tasks}, round.weights, 1
+        )
+        low, high = figures["interval"]
+        # Of equal scores the earlier ranks higher, and every row is earlier.
+        counts = round.boards.filter(kind="published").aggregate(
+            rows=Count("standings"),
+            **{
+                name: Count("standings", filter=Q(standings__score__gte=at))
+                for name, at in (("rank", score), ("best", high), ("worst", low))
+            },
+        )
+        return LateStanding(counts["rank"] + 1, (counts["best"] + 1, counts["worst"] + 1), counts["rows"])
+
+    @property
+    def late_cases(self) -> str | None:
+        """What a late run plays, in sentences."""
+        round = self.submission.late_in
+        return late_cases.description(round) if round else None
 
     @property
     def tasks(self) -> dict[str, float] | None:

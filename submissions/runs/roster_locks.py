@@ -13,6 +13,6 @@ def update_roster_lock(submission: Submission) -> None:
         return
     counts = Q(cases_sent=True) | Q(status__in=[*Submission.UNFINISHED, Submission.Status.FINISHED])
     if team.submissions.filter(counts, round=round).exists():
-        lock_roster(team, round.slug, round.closes)
+        lock_roster(team, round.slug, round.rosters_locked_until)
     else:
         unlock_roster(team, round.slug)

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from geoshield.errors import FieldError, RequestError
+from geoshield.errors import FieldError
 from geoshield.formats.duel.plan import MAX_TEAMS
 from leaderboard.rulings import disqualify, reinstate
 from rounds.access import admit
@@ -68,13 +68,12 @@ def test_the_campaign_round_cannot_be_edited_out_of_its_duel(change, field):
 
 
 def test_campaigns_go_to_one_round_and_only_while_secret():
-    first = save_first()
+    save_first()
     second = save_second()
     with pytest.raises(FieldError, match="already go to blue"):
         save_second(slug="other")
-    with pytest.raises(RequestError, match="blue plays this one's campaigns"):
-        delete_round(Round.objects.get(pk=first.pk), None)
     delete_round(second, None)
+    save_first()
     Round.objects.update(published_at=timezone.now())
     with pytest.raises(FieldError, match="no longer secret"):
         save_second()

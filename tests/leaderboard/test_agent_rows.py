@@ -17,7 +17,7 @@ from rounds.definition import read_definition
 from rounds.locks import check_allowed
 from submissions.agents.registration import register_agent
 from submissions.models import Submission
-from tests.factories import api_client, make_round, make_team, signed_in
+from tests.factories import api_client, make_round, make_team, send_a_case, signed_in
 from tests.leaderboard.playing import ago, board, change, finish, play
 
 pytestmark = pytest.mark.django_db
@@ -97,7 +97,7 @@ def test_the_bundle_rebuilds_the_board(client, rank_by, agents):
 def test_the_key_is_committed_to_and_is_not_for_finals(round):
     assert round.terms()["rank_by"] == "agent" and "rank_by" not in make_round().terms()
     with pytest.raises(FieldError, match="rank_by: is locked"):
-        check_allowed(round, {"rank_by": "team"})
+        check_allowed(send_a_case(round), {"rank_by": "team"})
     dates = {"opens": datetime(2030, 1, 1, tzinfo=UTC), "closes": datetime(2031, 1, 1, tzinfo=UTC)}
     final = {"slug": "f", "title": "F", "kind": "final", "tasks": ["triage/1"], "episodes_per_task": 1}
     with pytest.raises(FieldError, match="rank_by: a final takes one agent"):

@@ -22,7 +22,7 @@ from rounds.questions.loading import draft_set
 from rounds.questions.reading import Layout, read_questions
 from submissions.models import PlayedEpisode
 from tests import route_walk
-from tests.factories import api_client, make_pack, make_team
+from tests.factories import api_client, make_pack, make_team, send_a_case
 from tests.leaderboard.playing import ago, change, play, store
 
 pytestmark = pytest.mark.django_db
@@ -109,7 +109,7 @@ def test_the_arithmetic_of_withheld_episodes_is_checked():
 def test_a_pack_reveals_its_played_cases_and_the_choice_is_locked():
     make_pack("own", count=5)
     keys = {"tasks": ["triage/1"], "packs": "own"}
-    round = load_round(**keys)
+    round = send_a_case(load_round(**keys))
     assert load_round(**keys, reveal="played").commitment == round.commitment
     with pytest.raises(FieldError, match="reveal: is locked"):
         load_round(**keys, reveal="all")

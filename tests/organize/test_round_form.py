@@ -6,7 +6,7 @@ import pytest
 from rounds.definition import read_definition
 from rounds.editing import save_round, values_of
 from rounds.models import LogEntry, Round
-from tests.factories import make_pack, make_round
+from tests.factories import make_pack, make_round, send_a_case
 
 NEW, EDIT = "/organize/new-round", "/organize/rounds/spring/edit"
 SPRING = {
@@ -90,7 +90,8 @@ def test_saving_an_unchanged_form_changes_nothing(time_machine, request, spring,
 def test_a_form_from_before_the_opening_cannot_change_what_is_locked(act, form, spring):
     sent = form(EDIT) | {"episodes_per_task": "2", "seen": "", "opens": "2020-01-01T00:00"}
     Round.objects.filter(slug="spring").update(opens=datetime(2020, 1, 1, tzinfo=UTC))
-    assert "Is locked, because the round has opened." in act(EDIT, **sent)
+    send_a_case(Round.objects.get(slug="spring"))
+    assert "Is locked, because a team has been sent a case." in act(EDIT, **sent)
     assert Round.objects.get(slug="spring").episodes_per_task == 3
 
 

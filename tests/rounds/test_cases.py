@@ -12,7 +12,7 @@ from rounds.editing import save_round
 from rounds.models import Round
 from rounds.sweep import sweep
 from tests.duels.staging import save_first, save_second
-from tests.factories import make_pack
+from tests.factories import make_pack, send_a_case
 
 pytestmark = pytest.mark.django_db
 
@@ -57,11 +57,11 @@ def test_a_bad_value_is_refused_by_its_key(keys):
         load(**keys)
 
 
-def test_the_commitment_covers_both_and_they_lock_at_the_opening():
+def test_the_commitment_covers_both_and_they_lock_with_the_first_case():
     later = timezone.now() + timedelta(days=1)
     variants = [{}, {"cases": "fixed"}, {"cases": "fresh"}, {"holdout": 0}, {"holdout": 0.4}]
     assert len({load(opens=later, **keys).round.commitment for keys in variants}) == len(variants)
-    commitment = load().round.commitment
+    commitment = send_a_case(load().round).commitment
     for keys in variants[1:]:
         with pytest.raises(FieldError, match="is locked"):
             load(**keys)

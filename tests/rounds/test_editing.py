@@ -11,7 +11,7 @@ from rounds.first_rounds import open_first_rounds
 from rounds.models import Entrant, LogEntry, Round
 from submissions.models import Agent, Submission
 from tests.accounts.racing import race
-from tests.factories import make_pack, make_round, make_team
+from tests.factories import make_pack, make_round, make_team, send_a_case
 
 KEY = "0123456789abcdef" * 2
 SCORING = [
@@ -32,19 +32,22 @@ def submit(round):
 
 
 @pytest.mark.parametrize("change", SCORING, ids=lambda change: next(iter(change)))
-def test_what_affects_scores_changes_only_before_the_opening(load, hours, time_machine, change):
+def test_what_affects_scores_changes_only_until_a_case_is_sent(load, hours, time_machine, change):
     make_pack("private"), make_round("heat")
     load = partial(load, opens=hours(0.5))
     first = load().round.commitment
     assert load(**change).round.commitment != first
     time_machine.move_to(hours(0.6))
     assert load(**change).changed == []
-    with pytest.raises(RequestError, match=f"{next(iter(change))}: is locked, because the round has opened"):
+    corrected = load(**{"key": KEY[::-1]} if "key" in change else {})
+    assert corrected.corrected and (corrected.round.commitment == first) == ("key" not in change)
+    send_a_case(load(**change).round)
+    with pytest.raises(RequestError, match=f"{next(iter(change))}: is locked, because a team has been sent"):
         load(**{"key": KEY[::-1]} if "key" in change else {})
 
 
-def test_an_opened_round_cannot_be_made_upcoming_again(load, hours):
-    load()
+def test_a_round_that_has_sent_a_case_cannot_be_made_upcoming_again(load, hours):
+    send_a_case(load().round)
     with pytest.raises(RequestError, match="opens: is locked"):
         load(opens=hours(0.5))
 
@@ -93,7 +96,7 @@ def test_the_close_cannot_be_put_before_an_accepted_submission(load, hours):
 
 def test_only_an_unpublished_open_round_can_be_reopened(load, hours):
     for slug, kind in (("final", "final"), ("published", "open"), ("heat", "open"), ("spring", "open")):
-        load(slug=slug, kind=kind, closes=hours(-0.5))
+        send_a_case(load(slug=slug, kind=kind, closes=hours(-0.5)).round)
     Round.objects.filter(slug="published").update(published_at=hours(0))
     Entrant.objects.create(round=load(slug="later", qualify_from="heat").round, team=make_team())
     with pytest.raises(RequestError, match="the final has closed"):
@@ -106,7 +109,7 @@ def test_only_an_unpublished_open_round_can_be_reopened(load, hours):
 
 
 def test_a_freeze_that_has_passed_stays(load, hours):
-    load(freezes=hours(-0.5))
+    send_a_case(load(freezes=hours(-0.5)).round)
     with pytest.raises(RequestError, match="the board has frozen"):
         load(freezes=hours(0.5))
 

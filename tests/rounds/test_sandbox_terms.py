@@ -9,7 +9,7 @@ from leaderboard import baselines, bundling, publishing
 from organize.task_advice import advice_for
 from rounds.definition import read_definition
 from rounds.editing import save_round
-from tests.factories import make_round, make_team
+from tests.factories import make_round, make_team, send_a_case
 from tests.leaderboard.playing import ago, board, change, play
 
 pytestmark = pytest.mark.django_db
@@ -28,7 +28,7 @@ def load(**keys):
 
 
 def test_the_keys_are_terms_and_uploads_alone_keep_fixed_cases(client, settings):
-    plain, round = load(slug="plain"), load(**KEYS)
+    plain, round = load(slug="plain"), send_a_case(load(**KEYS))
     assert (plain.cases_played, round.cases_played) == ("fresh", "fixed")
     assert not KEYS.keys() & plain.terms().keys()
     assert KEYS.items() <= round.terms().items()
@@ -63,7 +63,7 @@ def test_a_duel_s_defence_follows_its_campaign_round():
     final = {"kind": "final", "closes": "2999-01-01T00:00:00Z"}
     load(slug="first", tasks=["watch/4"], **final, **KEYS)
     second = {"slug": "second", "tasks": ["watch/3"], "campaigns_from": "first", **final}
-    with pytest.raises(FieldError, match="cpus: one agent plays both"):
+    with pytest.raises(FieldError, match="cpus: one nomination enters both"):
         load(**second, cpus=3)
     assert KEYS.items() <= load(**second).terms().items()
 

@@ -19,12 +19,17 @@ from geoshield.formats.duel.plan import (
     MIN_TEAMS,
 )
 from organize.round_form import SaveRound, typed_field
-from rounds import sandbox_terms, values
+from rounds import values
 from rounds.definition import blame, read_definition
-from rounds.editing import editing, save_round
-from rounds.formats.duel.pairing import check_campaign_round, check_qualifier_size
+from rounds.editing import editing, save_round, values_of
+from rounds.formats.duel.pairing import (
+    SHARED_DEFAULTS,
+    TITLE_SUFFIX,
+    check_campaign_round,
+    check_qualifier_size,
+)
 
-_SLUG_SUFFIX, _TITLE_SUFFIX = "-campaigns", ": campaigns"
+_SLUG_SUFFIX = "-campaigns"
 _SHARED = (
     "description",
     "visibility",
@@ -32,7 +37,7 @@ _SHARED = (
     "start_window_minutes",
     "qualify_from",
     "qualify_top",
-    *sandbox_terms.DEFAULTS,
+    *SHARED_DEFAULTS,
 )
 
 
@@ -40,7 +45,7 @@ class CreateDuel(SaveRound):
     verb = "Create the duel"
     instants = ("opens", "closes", "defence_closes")
     kind = freezes = rank_by = submissions_per_day = submissions_total = None  # type: ignore[assignment]
-    cases = holdout = None  # type: ignore[assignment]
+    cases = holdout = late_submissions = None  # type: ignore[assignment]
 
     closes = typed_field(
         "datetime-local", "Closes", "Nominations end, and the campaigns are collected.", required=True
@@ -62,19 +67,22 @@ class CreateDuel(SaveRound):
 
     def __init__(self, request: HttpRequest, name: str, subject: None = None) -> None:
         super().__init__(request, name)
-        self.initial = {**self.initial, "episodes_per_task": DEFAULT_MAPS}
+        if self.source is None:
+            self.initial = {**self.initial, "episodes_per_task": DEFAULT_MAPS}
 
     def apply(self) -> str:
         data = self.cleaned_data
         slug = self._name("slug", values.slug, 50, _SLUG_SUFFIX)
-        title = self._name("title", values.title, 120, _TITLE_SUFFIX)
+        title = self._name("title", values.title, values.MAX_TITLE_CHARS, TITLE_SUFFIX)
         shared = {name: data[name] for name in (*_SHARED, "episodes_per_task") if data[name]}
         shared.update(kind="final", opens=self._instant("opens"), closes=self._instant("closes"))
         first = {
             **shared,
             "slug": slug + _SLUG_SUFFIX,
-            "title": title + _TITLE_SUFFIX,
+            "title": title + TITLE_SUFFIX,
             "tasks": [CAMPAIGN_TASK],
+            # The form has no field for a pack of maps, so a duplicate keeps its original's.
+            "packs": values_of(self.source.linked_rounds[0])["packs"] if self.source else {},
         }
         second = {
             **shared,
@@ -90,7 +98,7 @@ class CreateDuel(SaveRound):
             # Saving the second would refuse these too, but in the name of a key that this form lacks.
             check_campaign_round(campaign_round)
             check_qualifier_size(campaign_round, blamed="qualify_top")
-            save_round(read_definition(second), self.user, must_be_new=True)
+            self.copy_people_to(save_round(read_definition(second), self.user, must_be_new=True).round)
         self.next_page = reverse("organize-round", args=[slug])
         return f"Created the duel {slug}, with its campaign round {first['slug']}."
 

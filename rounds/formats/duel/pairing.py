@@ -6,12 +6,21 @@ from typing import Any
 from geoshield.errors import FieldError
 from geoshield.formats.duel.plan import CAMPAIGN_TASK, DEFENCE_TASK, MAX_MAPS, MAX_TEAMS, MIN_TEAMS
 from geoshield.parsing import shown
-from rounds import sandbox_terms
+from geoshield.wire import Json
+from rounds import sandbox_terms, values
 from rounds.definition import Definition
 from rounds.formats.duel import running
 from rounds.models import Disqualification, Entrant, Round
 from rounds.rules import must_accept
 from submissions.intake import accepting
+
+TITLE_SUFFIX = ": campaigns"
+# One nomination enters both rounds, so these keys of the defence round follow the campaign round's.
+SHARED_DEFAULTS: dict[str, Any] = {
+    **sandbox_terms.DEFAULTS,
+    "needs_approval": Definition.needs_approval,
+    "lock_teams": Definition.lock_teams,
+}
 
 
 def with_inherited(definition: Definition) -> Definition:
@@ -34,11 +43,11 @@ def with_inherited(definition: Definition) -> Definition:
                 name,
                 f"a duel's rounds have the same teams, so leave this out or set it in {first.slug} first",
             )
-    for name, default in sandbox_terms.DEFAULTS.items():
+    for name, default in SHARED_DEFAULTS.items():
         shared[name] = getattr(first, name)
         if getattr(definition, name) not in (default, shared[name]):
             raise FieldError(
-                name, f"one agent plays both rounds, so leave this out or set it in {first.slug} first"
+                name, f"one nomination enters both rounds, so leave this out or set it in {first.slug} first"
             )
     return replace(definition, episodes_per_task=first.episodes_per_task, **shared)
 
@@ -50,6 +59,8 @@ def _check_available(first: Round) -> None:
         raise FieldError(
             "campaigns_from", f"{first.slug} is published, so its campaigns are no longer secret"
         )
+    if first.withdrawn_at:
+        raise FieldError("campaigns_from", f"{first.slug} is withdrawn")
     check_qualifier_size(first, blamed="campaigns_from")
     # A team that has no place cannot nominate, however many were admitted.
     admitted = first.admissions.count() if first.is_private and not first.qualify_from else 0
@@ -91,6 +102,23 @@ def carry_over(round: Round) -> None:
             accepting.nominate_alike(nomination, round)
 
 
+def texts_that_follow(round: Round, before: Json, other: Round) -> dict[str, str]:
+    """Return the other round's new title and description, where they were in step with this round's."""
+    is_defence = round.campaigns_from_id is not None
+
+    def other_title(title: str) -> str:
+        if is_defence:
+            return title[: values.MAX_TITLE_CHARS - len(TITLE_SUFFIX)] + TITLE_SUFFIX
+        return title.removesuffix(TITLE_SUFFIX) or title
+
+    # A campaign round that was itself retitled has no suffix.
+    titles_match = other.title in (other_title(before["title"]), before["title"])
+    texts = {"title": other_title(round.title)} if titles_match and round.title != before["title"] else {}
+    if before["description"] and other.description == before["description"]:
+        texts["description"] = round.description
+    return {name: text for name, text in texts.items() if text != getattr(other, name)}
+
+
 def check_campaign_round(round: Round) -> None:
     _check_final(round, "campaign", CAMPAIGN_TASK)
     if round.episodes_per_task > MAX_MAPS:
@@ -114,6 +142,8 @@ def _check_final(round: Round, role: str, task: str) -> None:
         )
     if round.reveal == Round.Reveal.NONE:
         raise FieldError("reveal", "a duel is verified from its maps and campaigns, so it must reveal them")
+    if round.late_submissions:
+        raise FieldError("late_submissions", "a duel's scores depend on all its teams, so it can take none")
     if round.holdout:
         raise FieldError("holdout", f"a duel's {role} round runs once, and holds nothing out")
     if round.tasks != [task]:

@@ -80,9 +80,9 @@ def start_obstacles(round: Round) -> list[str]:
 
 def start_due() -> None:
     """Start every defence round that is ready. The sweeper calls it."""
-    due = Round.objects.filter(defence_started_at=None, closes__lte=timezone.now()).exclude(
-        campaigns_from=None
-    )
+    due = Round.objects.filter(
+        defence_started_at=None, withdrawn_at=None, closes__lte=timezone.now()
+    ).exclude(campaigns_from=None)
     for round in due.select_related("campaigns_from"):
         if not start_obstacles(round):
             _start(round)
@@ -112,6 +112,13 @@ def _start(round: Round) -> None:
     Round.objects.filter(pk=round.pk).update(defence_started_at=now)
     record(None, "start_defence", round, teams=len(teams))
     notify_workers.wake_after_commit()
+
+
+def take_back_start(round: Round) -> None:
+    """Let the defence round start anew. The caller holds both rounds, and neither has sent a case."""
+    round.duelists.all().delete()
+    round.defence_started_at = None
+    round.save(update_fields=["defence_started_at"])
 
 
 def _campaigns(maps: Plan, run: Submission | None) -> list[Json | None]:

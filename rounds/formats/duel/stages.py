@@ -16,7 +16,6 @@ from geoshield.formats.duel.plan import CAMPAIGN_TASK, MAX_TEAMS, DefencePlan
 from geoshield.wire import Json
 from leaderboard.boards import Leaderboard, board_for
 from leaderboard.models import Standing
-from rounds import sandbox_terms
 from rounds.definition import Definition
 from rounds.formats.duel import drawing, pairing, results, running
 from rounds.formats.duel.head_to_head import HeadToHead
@@ -29,9 +28,18 @@ from submissions.refusals import NotEligibleError, RefusalError
 class _Stage(Final):
     name = "duel"
     template = "formats/duel/parts.html"
+    creation_page = "organize-new-duel"
 
     def check_changes(self) -> None:
         pairing.check_pair(self.round)
+
+    def texts_that_follow(self, before: Json) -> dict[Round, dict[str, str]]:
+        other = next(stage for stage in self.stages if stage != self.round)
+        texts = pairing.texts_that_follow(self.round, before, other)
+        return {other: texts} if texts else {}
+
+    def start_over(self) -> None:
+        running.take_back_start(self.stages[-1])
 
     @property
     def fixed_by_default(self) -> bool:
@@ -129,7 +137,7 @@ class Campaigns(_Stage):
 class Defence(_Stage):
     kit = Duel
     stage_name = "defence"
-    inherited_keys = ("episodes_per_task", "qualify_from", "qualify_top", *sandbox_terms.DEFAULTS)
+    inherited_keys = ("episodes_per_task", "qualify_from", "qualify_top", *pairing.SHARED_DEFAULTS)
     # Built-in agents would be opponents, and so move every team's score.
     has_baselines = False
     ranks_jointly = True

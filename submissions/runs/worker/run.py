@@ -35,7 +35,7 @@ _renewals = Batcher(leases.renew_many)
 
 def load_runs(claimed: Sequence[Lease]) -> list["Run"]:
     """Read all that these runs need from the database."""
-    rows = Submission.objects.select_related("team", "agent").prefetch_related("round", "trial_of")
+    rows = Submission.objects.select_related("team", "agent").prefetch_related("round", "trial_of", "late_in")
     submissions = rows.in_bulk([lease.submission_id for lease in claimed])
     episodes = PlayedEpisode.objects.filter(submission__in=submissions).order_by("submission_id")
     stored = groupby(episodes.values_list("task", "index", "submission").iterator(), key=lambda row: row[2])

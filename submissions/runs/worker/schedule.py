@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from geoshield.protocol.playing import Assignment
 from geoshield.registry import get_task
 from submissions.models import Submission
-from submissions.runs.cases import plan_of
+from submissions.runs.cases import fresh_tasks, plan_of
 
 
 class Schedule:
@@ -23,7 +23,7 @@ class Schedule:
         self._per_task = len(self._indexes)
         self._salt = submission.salt.encode()
         self._restart = submission.starts
-        self._fresh = submission.round.scoring.fresh if submission.round else ()
+        self._fresh = fresh_tasks(submission)
         played = bytearray(submission.episodes_total)
         for task, index in stored:
             played[self._tasks.index(task) * self._per_task + bisect_left(self._indexes, index)] = True
