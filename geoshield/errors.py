@@ -42,6 +42,13 @@ class AgentBusyError(GeoShieldError):
         super().__init__(message)
         self.retry_after = retry_after
 
+    def __reduce__(self) -> tuple[type, tuple[str, float]]:
+        return type(self), (str(self), self.retry_after)
+
+
+class AgentDiedError(GeoShieldError):
+    """A process that ran the agent has ended, and the command ends with it."""
+
 
 class FieldError(RequestError):
     """A bad value in a file or form; whoever reads the file adds its name and the line."""

@@ -3,15 +3,15 @@
 import asyncio
 import math
 import threading
-import traceback
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 
 from geoshield import wire
 from geoshield.agents.loading import reply_body
+from geoshield.agents.raised import Raised
 from geoshield.engine import Agent
-from geoshield.errors import AgentBusyError, GeoShieldError
+from geoshield.errors import AgentBusyError, AgentDiedError, GeoShieldError
 from geoshield.protocol.frames import capped, encode_frame
 from geoshield.runner import awaited
 
@@ -44,6 +44,8 @@ class Calls:
             # Earlier actions were accepted at the full depth, and lie two levels down here.
             action = awaited(self._agent(wire.loads(request, max_depth=wire.MAX_DEPTH + 2)))
             frame = encode_frame({"type": "reply", "id": call_id}, capped(reply_body(action)))
+        except AgentDiedError:
+            return  # The command is about to end. The site keeps the call for when it is repeated.
         except AgentBusyError as error:
             self._say(f"Asking the site to wait {error.retry_after:.0f} s: {error}")
             header = {"type": "error", "id": call_id, "retry_after": math.ceil(error.retry_after)}
@@ -62,18 +64,15 @@ class Calls:
 
     def _report(self, error: BaseException) -> str:
         """Print the agent's exception, in full the first time, and return a line about it for the site."""
-        frames = traceback.extract_tb(error.__traceback__)
-        place = (type(error), frames[-1].filename, frames[-1].lineno)
-        self._failures[place] += 1
-        count, name = self._failures[place], type(error).__name__
+        raised = Raised.of(error)
+        self._failures[raised.name, raised.origin] += 1
+        count, name = self._failures[raised.name, raised.origin], raised.name
         if count == 1 and not isinstance(error, GeoShieldError):
-            own_part = error.__traceback__ and error.__traceback__.tb_next
-            lines = traceback.format_exception(type(error), error, own_part)
-            self._say(f"The agent raised an exception:\n{''.join(lines).rstrip()}")
+            self._say(f"The agent raised an exception:\n{raised.trace}")
         elif count == 1:
             self._say(f"The agent failed: {error}")
         elif count.bit_count() == 1 and count >= 8:
-            self._say(f"The agent has raised {name} there {count} times; the latest: {error}")
+            self._say(f"The agent has raised {name} there {count} times; the latest: {raised.message}")
         if isinstance(error, GeoShieldError):
             return str(error).encode(errors="replace").decode()
         return f"the agent raised {name}; the terminal that runs it has the traceback"

@@ -8,6 +8,7 @@ from geoshield.agents.chat_requests import Dialects, overflows
 from geoshield.agents.chat_responses import Failure, Reply, read_response
 from geoshield.agents.model_settings import ModelSettings
 from geoshield.errors import AgentBusyError, GeoShieldError
+from geoshield.remote.tls import certificate_problem, tls_context
 from geoshield.wire import Json
 
 _RETRIES = 5
@@ -42,14 +43,19 @@ class ChatClient:
 
     def __init__(self, settings: ModelSettings) -> None:
         try:
-            from openai import OpenAI
+            from openai import DefaultHttpxClient, OpenAI
         except ImportError:
             raise GeoShieldError(
                 "the llm agent needs the extra `llm`: pip install '.[llm]' in a clone"
             ) from None
         self.settings = settings
         # The library's own retries know nothing of a deadline.
-        client = OpenAI(base_url=settings.base_url, api_key=settings.key or "no-key-given", max_retries=0)
+        client = OpenAI(
+            base_url=settings.base_url,
+            api_key=settings.key or "no-key-given",
+            max_retries=0,
+            http_client=DefaultHttpxClient(verify=tls_context()),
+        )
         self._completions = client.chat.completions.with_streaming_response
         self._source = f"{settings.name} at {client.base_url.host}"
         self._dialects = Dialects(settings)
@@ -107,7 +113,8 @@ class ChatClient:
         except Exception as error:  # noqa: BLE001
             # Once a body is being read, the library lets through the errors of whichever HTTP client it has.
             if "Timeout" not in type(error).__name__:
-                return Failure(None, self._without_key(str(error.__cause__ or error) or type(error).__name__))
+                cause = certificate_problem(error) or str(error.__cause__ or error)
+                return Failure(None, self._without_key(cause or type(error).__name__))
             limit = "MODEL_TIMEOUT" if deadline is None else "the request's deadline_ms"
             advice = "Lower the concurrency or MODEL_MAX_TOKENS, or allow more time."
             return Failure(

@@ -18,6 +18,7 @@ from websockets.typing import Subprotocol
 
 from geoshield import __version__
 from geoshield.agents.calls import Calls
+from geoshield.agents.lineup import Lineup
 from geoshield.engine import Agent
 from geoshield.errors import GeoShieldError
 from geoshield.protocol.frames import SILENCE_SECONDS, SUBPROTOCOL, decode_frame, encode_frame
@@ -43,12 +44,13 @@ class OutwardConnection:
         site: str,
         token: str,
         record: Json,
+        lineup: Lineup,
         agent: Agent,
         say: Callable[[str], None],
         **handshake: str | int,
     ) -> None:
         """Prepare a connection for `record`, which is the agent as the platform API describes it."""
-        self._record = record
+        self._record, self.lineup = record, lineup
         self.runs: SimpleQueue[int] = SimpleQueue()
         """Receives a submission's id when that submission begins to call the agent."""
         self._site, self._headers, self._agent, self._say = site, bearer(token), agent, say
@@ -77,7 +79,8 @@ class OutwardConnection:
         self._thread.join(3)
 
     def check(self) -> None:
-        """Raise the error that ended the connection, if it has ended for good."""
+        """Raise the error that ended the connection for good, or the agent's process, if either has ended."""
+        self.lineup.check()
         if self._ended.done():
             self._ended.result()
 

@@ -17,6 +17,7 @@ from geoshield.engine import Agent
 MAX_NAME_CHARS = 60
 
 _INSTALLED = {"site-packages", "dist-packages"}
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _NOT_THE_AGENT = {"__main__", "__mp_main__", "geoshield", "geoshield_site"}
 
 
@@ -58,7 +59,7 @@ def code_digest(spec: str, function: Agent) -> str:
         for file in map(Path, _program_and_script(command)):
             digest.update(file.read_bytes() if file.is_file() else b"")
     elif place:
-        for module, file in sorted(_own_modules(place.partition(".")[0])):
+        for module, file in sorted(own_modules(place.partition(".")[0])):
             digest.update(module.encode() + hashlib.sha256(file.read_bytes()).digest())
         digest.update(str(getattr(function, "__module__", "")).encode())
     return digest.hexdigest()
@@ -69,14 +70,18 @@ def _program_and_script(command: list[str]) -> list[str]:
     return [command[0], *islice(filter(os.path.isfile, command[1:]), 1)]
 
 
-def _own_modules(agents_package: str) -> Iterator[tuple[str, Path]]:
+def own_modules(agents_package: str) -> Iterator[tuple[str, Path]]:
     """Yield the loaded modules that belong to no library. The agent's own package may be installed."""
-    standard = sysconfig.get_path("stdlib")
     for name, module in list(sys.modules.items()):
         package = name.partition(".")[0]
         # Plain `getattr` would make a lazy module load.
         file = inspect.getattr_static(module, "__file__", None)
         if package in _NOT_THE_AGENT or not isinstance(file, str) or not (path := Path(file)).is_file():
             continue
-        if package == agents_package or not (_INSTALLED & set(path.parts) or path.is_relative_to(standard)):
+        if package == agents_package or not is_installed(path):
             yield name, path
+
+
+def is_installed(path: Path) -> bool:
+    """Return whether a file is a library's or Python's own."""
+    return bool(_INSTALLED & set(path.parts)) or path.is_relative_to(_STANDARD_LIBRARY)

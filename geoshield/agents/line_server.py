@@ -10,7 +10,7 @@ import os
 import sys
 import traceback
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 from geoshield import wire
 from geoshield.agents.loading import load_agent, reply_body
@@ -28,10 +28,7 @@ _shown: set[tuple[object, ...]] = set()
 
 
 def main(spec: str) -> None:
-    # The agent may print, or read its input, without disturbing the protocol.
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
+    requests, replies = take_standard_streams()
     try:
         agent = load_agent(spec)
     except GeoShieldError as error:
@@ -41,6 +38,14 @@ def main(spec: str) -> None:
     for line in requests:
         replies.write(_answer(agent, line) + b"}\n")
         replies.flush()
+
+
+def take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:
+    """Return standard input and output for a protocol. The agent may still read and print."""
+    taken = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    return taken
 
 
 def _answer(agent: Agent, line: bytes) -> bytes:

@@ -4,9 +4,6 @@ import functools
 import importlib
 import json
 import operator
-import os
-import sysconfig
-import traceback
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from types import ModuleType
@@ -17,6 +14,7 @@ import pydantic_core
 from geoshield import wire
 from geoshield.agents.import_path import add_team_folders
 from geoshield.agents.program import ProgramAgent, command_of
+from geoshield.agents.raised import Raised
 from geoshield.engine import Agent, Engine
 from geoshield.errors import GeoShieldError, RequestError, UnavailableError
 from geoshield.registry import carrying, get_engine
@@ -58,7 +56,7 @@ def load_local_agent(spec: str) -> Agent:
 
         return from_settings(hosted=False)
     agent = load_agent(spec)
-    return functools.partial(_as_if_served, spec, agent) if ":" in spec else agent
+    return functools.partial(as_if_served, spec, agent) if ":" in spec else agent
 
 
 def agent_names(engine: Engine) -> list[str]:
@@ -107,7 +105,7 @@ def _own_function(spec: str) -> Agent:
         module = _import(place)
     except Exception as error:
         # Importing runs the team's own code, which may raise anything.
-        raise RequestError(f"cannot load agent {spec}: {_described(error)}") from error
+        raise RequestError(f"cannot load agent {spec}: {Raised.of(error)}") from error
     try:
         function: Agent = operator.attrgetter(name)(module)
     except AttributeError:
@@ -130,14 +128,14 @@ def _import(place: str) -> ModuleType:
     return importlib.import_module(".".join(path.parts))
 
 
-def _as_if_served(spec: str, function: Agent, request: Json) -> Any:
+def as_if_served(spec: str, function: Agent, request: Json) -> Any:
     try:
         reply = awaited(function(request))
     except GeoShieldError:
         raise
     except Exception as error:
         moment = f"step {request['step']} of {request['env']}/{request['task_id']}"
-        raise GeoShieldError(f"at {moment}, {spec} raised {_described(error)}") from error
+        raise GeoShieldError(f"at {moment}, {spec} raised {Raised.of(error)}") from error
     return wire.loads(reply_body(reply))
 
 
@@ -158,19 +156,3 @@ def _listed(value: Any) -> Any:
     if not hasattr(value, "tolist"):
         raise ValueError(f"it holds a value of type {type(value).__name__!r}")
     return value.tolist()
-
-
-def _described(error: Exception) -> str:
-    """Describe an exception in one line, with the last place in the team's own code that it passed."""
-    installed = (
-        f"{Path(__file__).parents[1]}{os.sep}",
-        "<",
-        *(sysconfig.get_path(name) for name in ("stdlib", "purelib")),
-    )
-    own = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if not frame.filename.startswith(installed)
-    ]
-    place = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
-    return f"{type(error).__name__}: {error}{place}"

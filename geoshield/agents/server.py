@@ -13,8 +13,9 @@ from standardwebhooks.webhooks import Webhook, WebhookVerificationError
 
 from geoshield import wire
 from geoshield.agents.loading import reply_body
+from geoshield.agents.raised import Raised
 from geoshield.engine import Agent
-from geoshield.errors import AgentBusyError, GeoShieldError, RequestError
+from geoshield.errors import AgentBusyError, AgentDiedError, GeoShieldError, RequestError
 from geoshield.protocol.endpoints import clean_secret
 
 logger = logging.getLogger(__name__)
@@ -83,6 +84,9 @@ async def _act(agent: Agent, message: wire.Json) -> web.Response:
         if inspect.isawaitable(action):
             action = await action
         return web.json_response(body=reply_body(action))
+    except AgentDiedError as error:
+        # As if it had run here: whatever supervises this server can then start it again.
+        raise SystemExit(f"Error: {error}") from None
     except AgentBusyError as error:
         logger.warning("Asking the platform to wait %.0f s: %s", error.retry_after, error)
         response = _error(429, str(error))
@@ -91,10 +95,11 @@ async def _act(agent: Agent, message: wire.Json) -> web.Response:
     except GeoShieldError as error:
         logger.error("The agent failed: %s", error)
         return _error(500, str(error))
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001
         # The function is the team's own: its traceback is theirs to read, and the next call may succeed.
-        logger.exception("The agent raised an exception")
-        return _error(500, f"the agent raised {type(error).__name__}; its server's log has the traceback")
+        raised = Raised.of(error)
+        logger.error("The agent raised an exception\n%s", raised.trace)
+        return _error(500, f"the agent raised {raised.name}; its server's log has the traceback")
 
 
 def _error(status: int, detail: str) -> web.Response:

@@ -6,6 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from geoshield import wire
 from geoshield.agents.adaptations import adaptations_in
+from geoshield.agents.lineup import Lineup
 from geoshield.agents.llm import Problem
+from geoshield.agents.own_files import Digests
 from geoshield.agents.prompt import system_prompt
 from geoshield.benchmark.players import Player
 from geoshield.benchmark.tally import Tally
@@ -43,6 +46,7 @@ class _Settings(_Shape):
     split: str
     agents: dict[str, _Model | None]
     prompts: dict[str, str]
+    files: dict[str, Digests] = {}
 
 
 class _Call(_Shape):
@@ -70,11 +74,14 @@ class _Step(_Shape):
 class RunLog:
     """A benchmark's log, open for appending.
 
-    Opening it adds the steps already logged to `tally`, and refuses a log made with other settings.
+    Opening it adds the steps already logged to `tally`, and refuses a log made with other settings. The
+    steps of a team's agent that has changed stay in the log under another name, so that agent plays again.
     """
 
-    def __init__(self, directory: Path, players: Sequence[Player], tally: Tally) -> None:
-        self._path = directory / STEPS_FILE
+    def __init__(self, directory: Path, players: Sequence[Player], tally: Tally, lineup: Lineup) -> None:
+        self._path, self._lineup = directory / STEPS_FILE, lineup
+        self.notes: list[str] = []
+        """A sentence for each agent that plays again."""
         with _naming_failures(directory), ExitStack() as stack:
             directory.mkdir(parents=True, exist_ok=True)
             try:
@@ -82,21 +89,62 @@ class RunLog:
             except Timeout:
                 raise RequestError(f"another benchmark is writing to {directory}") from None
             settings = _merged_settings(directory, _settings_of(directory, players, tally))
+            self._settings, self._saved_revision = settings, 0
+            self._set_changed_agents_aside()
             self._file = stack.enter_context(self._path.open("a+b", buffering=0))
             self._resume(directory, tally, settings)
-            draft = directory / f"{SETTINGS_FILE}.new"
-            draft.write_text(json.dumps(settings, indent=2) + "\n", encoding="utf-8")
-            draft.replace(directory / SETTINGS_FILE)
+            self._save_settings()
             self._resources = stack.pop_all()
 
     def write(self, record: Json) -> None:
+        # First, so that no step is logged without the files that it came from.
+        if (fingerprint := self._lineup.fingerprint) and fingerprint.revision != self._saved_revision:
+            self._save_settings()
         line = memoryview(wire.dumps(record).encode() + b"\n")
         with _naming_failures(self._path):
             while line:  # A full disk takes part of a write before it refuses the next.
                 line = line[self._file.write(line) :]
 
     def close(self) -> None:
-        self._resources.close()
+        with self._resources:
+            if self._lineup.fingerprint:
+                self._save_settings(closing=True)
+
+    def _save_settings(self, closing: bool = False) -> None:
+        if fingerprint := self._lineup.fingerprint:
+            self._saved_revision, files = fingerprint.revision, self._settings["files"]
+            # Agents may share a module, which only the first to import it opens, so each gets all the files.
+            read = fingerprint.settled() if closing else fingerprint.digests.copy()
+            files.update({agent: files.get(agent, {}) | read for agent in self._lineup.loaded_files})
+        draft = self._path.with_name(f"{SETTINGS_FILE}.new")
+        with _naming_failures(draft):
+            draft.write_text(json.dumps(self._settings, indent=2) + "\n", encoding="utf-8")
+            draft.replace(self._path.with_name(SETTINGS_FILE))
+
+    def _set_changed_agents_aside(self) -> None:
+        fingerprint, directory = self._lineup.fingerprint, self._path.parent
+        if not fingerprint:
+            return
+        steps = read_steps(directory) if self._path.exists() else ()
+        played, names = {record["agent"] for _, record, _ in steps}, {}
+        files = self._settings["files"]
+        for agent, loaded in self._lineup.loaded_files.items():
+            stored = files.pop(agent, None)
+            if agent not in played:
+                continue
+            if stored is None:
+                cause = f"The log does not say which code {agent} had"
+            elif changed := fingerprint.changed_file(stored, loaded):
+                cause = f"{changed} has changed"
+            else:
+                files[agent] = stored
+                continue
+            earlier = (f"{agent} (earlier {number})" for number in count(1))
+            names[agent] = name = next(name for name in earlier if name not in played)
+            self._settings["agents"][name] = None
+            self.notes.append(f"{cause}, so {agent} plays again. Its steps so far are kept as {name!r}.")
+        if names:
+            _rename_agents(directory, names)
 
     def _resume(self, directory: Path, tally: Tally, settings: Json) -> None:
         end = 0
@@ -148,6 +196,17 @@ def read_steps(directory: Path) -> Iterator[tuple[int, Json, int]]:
             yield number, record, end
 
 
+def _rename_agents(directory: Path, names: dict[str, str]) -> None:
+    draft = directory / f"{STEPS_FILE}.new"
+    with draft.open("wb") as file:
+        for _, record, _ in read_steps(directory):
+            record["agent"] = names.get(record["agent"], record["agent"])
+            file.write(wire.dumps(record).encode() + b"\n")
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(directory / STEPS_FILE)
+
+
 def _name_adaptations(record: Json, model: Json | None) -> None:
     """Add the `adaptations` that a call logged by 1.1.0 lacks, from the request that it holds."""
     chosen = model["parameters"] if model else {}
@@ -173,6 +232,7 @@ def _settings_of(directory: Path, players: Sequence[Player], tally: Tally) -> Js
         "split": tally.split,
         "agents": {player.name: player.model for player in players},
         "prompts": {task: _prompt_digest(task) for task in prompted},
+        "files": {},
     }
 
 
@@ -200,7 +260,8 @@ def _merged_settings(directory: Path, wanted: Json) -> Json:
             f"{directory} was played with other settings: {'; '.join(changes)}. "
             "Change them back, or use another --log"
         )
-    return {**wanted, **{part: {**stored[part], **wanted[part]} for part in ("agents", "prompts")}}
+    parts = ("agents", "prompts", "files")
+    return {**wanted, **{part: {**stored.get(part, {}), **wanted[part]} for part in parts}}
 
 
 def _changes(stored: Json, wanted: Json) -> Iterator[str]:

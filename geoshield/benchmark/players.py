@@ -7,6 +7,7 @@ from typing import Any
 
 from geoshield import runner
 from geoshield.agents.chat_client import Call
+from geoshield.agents.lineup import Lineup
 from geoshield.agents.llm import LanguageModelAgent, Move
 from geoshield.agents.loading import load_local_agent
 from geoshield.agents.model_settings import read_model_settings
@@ -39,7 +40,9 @@ class Player:
         return attempts[-1][1].action, [_call_record(call, move) for call, move in attempts]
 
 
-def load_players(specs: Sequence[str], models: Sequence[str], parameters: Json) -> list[Player]:
+def load_players(
+    specs: Sequence[str], models: Sequence[str], parameters: Json, lineup: Lineup
+) -> list[Player]:
     """Return the players in the table's order: `random`, each `--model`, then each `--agent`."""
     if parameters and not models and "llm" not in specs:
         raise RequestError("--param is for a model's requests; name one with --model")
@@ -55,7 +58,7 @@ def load_players(specs: Sequence[str], models: Sequence[str], parameters: Json) 
                 Player(spec, LanguageModelAgent(read_model_settings(None, parameters), hosted=False))
             )
         elif spec != YARDSTICK:
-            players.append(Player(spec, load_local_agent(spec)))
+            players.append(Player(spec, lineup.local(spec)))
     for name, count in Counter(player.name for player in players).items():
         if count > 1:
             raise RequestError(f"two agents would be named {shown(name)}; run them apart")

@@ -3,8 +3,8 @@ from contextlib import suppress
 import click
 
 from geoshield.agents.listen import listen, local_url
-from geoshield.agents.loading import load_agent
 from geoshield.commands import site_options
+from geoshield.commands.process_options import lineup_for, processes_option
 
 
 @click.command()
@@ -12,6 +12,7 @@ from geoshield.commands import site_options
 @click.option("--connect", is_flag=True, help="Connect outward to the site, in place of listening on a port.")
 @click.option("--name", help="With --connect: the agent's name on the site.")
 @site_options.concurrency
+@processes_option
 @site_options.take_over
 @site_options.site
 @site_options.optional_token
@@ -29,6 +30,7 @@ def command(
     connect: bool,
     name: str | None,
     concurrency: int | None,
+    processes: int | None,
     take_over: bool,
     site: str,
     token: str | None,
@@ -49,33 +51,43 @@ def command(
       geoshield agent my_agent:act --team red-kites --port 8000
     """
     if connect:
-        _stay_connected(agent, name, concurrency, take_over, site, site_options.require_token(token))
+        _stay_connected(
+            agent, name, concurrency, processes, take_over, site, site_options.require_token(token)
+        )
     elif team is None:
         raise click.UsageError("Missing option '--team', to serve the agent on a port. Or add --connect.")
     else:
-        _serve(agent, team, port, host, secret)
+        _serve(agent, processes, team, port, host, secret)
 
 
 def _stay_connected(
-    spec: str, name: str | None, concurrency: int | None, take_over: bool, site: str, token: str
+    spec: str,
+    name: str | None,
+    concurrency: int | None,
+    processes: int | None,
+    take_over: bool,
+    site: str,
+    token: str,
 ) -> None:
     from geoshield.commands import connected
     from geoshield.commands.terminal import say
     from geoshield.remote.platform_client import PlatformClient
 
     portal = PlatformClient(site, token)
-    _, connection = connected.prepare(portal, token, spec, name, concurrency, "standing", take_over)
+    _, connection = connected.prepare(
+        portal, token, spec, name, concurrency, "standing", take_over, processes
+    )
     with connection, suppress(KeyboardInterrupt):
         say(f"Waiting for runs. Start one at {portal.url}/portal, or stop with Ctrl-C.")
         connected.follow_every_run(portal, connection)
 
 
-def _serve(agent: str, team: str, port: int, host: str, secret: str | None) -> None:
+def _serve(agent: str, processes: int | None, team: str, port: int, host: str, secret: str | None) -> None:
     from aiohttp import web
 
     from geoshield.agents.server import agent_app
 
-    app = agent_app(load_agent(agent), team, secret)
+    app = agent_app(lineup_for([agent], processes, None).served(agent), team, secret)
     listener = listen(host, port)
     click.echo(f"Serving {agent} for team {team} at {local_url(listener)}")
     web.run_app(app, sock=listener, print=None, access_log=None, shutdown_timeout=2)

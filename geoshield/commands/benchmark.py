@@ -21,6 +21,7 @@ from geoshield.benchmark.players import YARDSTICK, Player, load_players
 from geoshield.benchmark.playing import play_missing
 from geoshield.benchmark.results import results_document
 from geoshield.benchmark.tally import Tally
+from geoshield.commands.process_options import advise, lineup_for, processes_option
 from geoshield.commands.task_options import chosen_tasks, task_options
 from geoshield.engine import SPLITS
 from geoshield.errors import RequestError
@@ -65,8 +66,10 @@ def _read_parameters(context: click.Context, option: click.Parameter, given: Seq
 @click.option(
     "--concurrency",
     type=click.IntRange(1, 512),
-    help=f"Episodes at once, in all.  [default: {_EPISODES_AT_ONCE_FOR_A_MODEL} for each --model, or else 1]",
+    help=f"Episodes at once, in all.  [default: {_EPISODES_AT_ONCE_FOR_A_MODEL} for each --model, "
+    "and at least one for each process]",
 )
+@processes_option
 @click.option(
     "--param",
     "parameters",
@@ -95,6 +98,7 @@ def command(
     seeds: int,
     split: str,
     concurrency: int | None,
+    processes: int | None,
     parameters: Json,
     log: Path | None,
     outputs: Sequence[Path],
@@ -110,15 +114,21 @@ def command(
         _check_writable(output, log)
     # What an agent prints must not end up in a table that is piped to a file.
     with redirect_stdout(sys.stderr):
-        players = load_players(_agents_for(names, specs, models), models, parameters)
+        specs = _agents_for(names, specs, models)
+        lineup = lineup_for(specs, processes, concurrency, log)
+        players = load_players(specs, models, parameters, lineup)
+    concurrency = concurrency or max(_EPISODES_AT_ONCE_FOR_A_MODEL * len(models), processes or 1)
     tally = Tally(names, [player.name for player in players], seeds, split)
     with ExitStack() as stack:
-        run_log = stack.enter_context(closing(RunLog(log, players, tally))) if log else None
+        run_log = stack.enter_context(closing(RunLog(log, players, tally, lineup))) if log else None
+        for note in run_log.notes if run_log else ():
+            click.echo(note, err=True)
         try:
-            _play(tally, players, concurrency or _EPISODES_AT_ONCE_FOR_A_MODEL * len(models) or 1, run_log)
+            _play(tally, players, concurrency, run_log)
         finally:
             # A run with a language model is slow and paid for: keep its finished rows if it is cut short.
             _report(tally, players, outputs, log)
+    advise(lineup)
 
 
 def _agents_for(tasks: Sequence[str], specs: Sequence[str], models: Sequence[str]) -> Sequence[str]:

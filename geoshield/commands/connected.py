@@ -11,8 +11,9 @@ from queue import Empty
 from typing import Literal
 
 from geoshield.agents.connection import OutwardConnection
-from geoshield.agents.identity import MAX_NAME_CHARS, code_digest, default_name, numbered_names
-from geoshield.agents.loading import load_agent
+from geoshield.agents.identity import MAX_NAME_CHARS, default_name, numbered_names
+from geoshield.agents.lineup import is_own_function
+from geoshield.commands.process_options import advise, lineup_for
 from geoshield.commands.terminal import print_submission, say, show_progress
 from geoshield.errors import GeoShieldError
 from geoshield.protocol.frames import MAX_SPEC_CHARS
@@ -38,13 +39,17 @@ def prepare(
     concurrency: int | None,
     purpose: Purpose,
     take_over: bool = False,
+    processes: int | None = None,
 ) -> tuple[Json, OutwardConnection]:
     """Load the agent and register it if it is new. Returns its record, and a connection not yet opened.
 
     The site refuses, and changes nothing, if another program is using that agent.
     """
-    function = load_agent(spec)
-    code = code_digest(spec, function)
+    # Even one thread that holds the interpreter would silence the connection, so the team's code runs apart.
+    apart = is_own_function(spec) and not spec.startswith("__main__:")
+    lineup = lineup_for([spec], processes or (1 if apart else None), concurrency)
+    function = lineup.served(spec)
+    code = lineup.code_digest(spec, function)
     wanted = unicodedata.normalize("NFC", " ".join((name or default_name(spec, function)).split()))
     given = {
         "url": None,
@@ -64,10 +69,12 @@ def prepare(
         return chosen
 
     agent = _register(portal, choose, settings)
+    if processes and agent["concurrency"] < processes:
+        agent = portal.call("PATCH", f"/agents/{agent['id']}", json={**settings, "concurrency": processes})
     if agent["name"].casefold() != wanted.casefold():
         say(f"This program plays as {agent['name']!r}, since {wanted!r} is another program's.")
     flags = {"temporary": int(purpose != "standing"), "take_over": int(take_over)}
-    return agent, OutwardConnection(portal.url, token, agent, function, say, code=code, **flags)
+    return agent, OutwardConnection(portal.url, token, agent, lineup, function, say, code=code, **flags)
 
 
 def _own_name(agents: Agents, default: str, may_add: bool) -> str:
@@ -119,7 +126,9 @@ def command_for(spec: str, agent: Json) -> str:
 
 def follow(portal: PlatformClient, submission_id: int, connection: OutwardConnection) -> Json:
     """Show a submission's progress, and return it once it has ended."""
-    return show_progress(_updates(portal, submission_id, connection), as_lines=True)
+    submission = show_progress(_updates(portal, submission_id, connection), as_lines=True)
+    advise(connection.lineup)
+    return submission
 
 
 def follow_every_run(portal: PlatformClient, connection: OutwardConnection) -> None:

@@ -2,8 +2,10 @@
 
 import json
 import math
+import sys
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import click
@@ -11,7 +13,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from geoshield import wire
-from geoshield.agents.loading import load_local_agent
+from geoshield.commands.process_options import advise, lineup_for, processes_option
 from geoshield.commands.terminal import print_table
 from geoshield.formats.duel import scoring
 from geoshield.formats.duel.local import PlayedDuel, keys_for, play_duel
@@ -41,11 +43,22 @@ _FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 )
 @click.option("--maps", type=click.IntRange(1, MAX_MAPS), default=DEFAULT_MAPS)
 @click.option("--seed", type=int, default=0, help="Decides the maps and the luck.")
-@click.option("--concurrency", type=click.IntRange(1, 256), default=1, help="Episodes at once, for a model.")
+@click.option(
+    "--concurrency",
+    type=click.IntRange(1, 256),
+    help="Episodes at once, for a model.  [default: one for each process]",
+)
+@processes_option
 @click.option("--output", type=_FILE, callback=_in_a_folder, help="Write the results here, as JSON.")
 @click.option("--campaigns", type=_FILE, callback=_in_a_folder, help="Write the campaigns here, as a pack.")
 def command(
-    specs: Sequence[str], maps: int, seed: int, concurrency: int, output: Path | None, campaigns: Path | None
+    specs: Sequence[str],
+    maps: int,
+    seed: int,
+    concurrency: int | None,
+    processes: int | None,
+    output: Path | None,
+    campaigns: Path | None,
 ) -> None:
     """Play a duel here: each agent plans campaigns, and defends against the others'.
 
@@ -55,19 +68,23 @@ def command(
     """
     if not MIN_TEAMS <= len(specs) <= MAX_TEAMS:
         raise click.UsageError(f"A duel takes {MIN_TEAMS} to {MAX_TEAMS} agents, each with its own --agent.")
-    agents, console = [load_local_agent(spec) for spec in specs], Console(stderr=True)
+    lineup = lineup_for(specs, processes, concurrency)
+    agents, console = [lineup.local(spec) for spec in specs], Console(stderr=True)
     columns = (BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    # What an agent prints must not end up in a table that is piped to a file.
+    with redirect_stdout(sys.stderr), bar:
         task = bar.add_task("", total=None)
         played = play_duel(
             agents,
             maps,
             keys_for(seed),
-            concurrency,
+            concurrency or processes or 1,
             lambda done, total: bar.update(task, completed=done, total=total),
         )
     rows = _rows(played, _names(specs))
     _print(rows)
+    advise(lineup)
     if output:
         results = {"format_version": FORMAT_VERSION, "maps": maps, "seed": seed, "results": rows}
         _write(output, json.dumps(results, indent=2) + "\n")

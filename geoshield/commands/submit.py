@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from geoshield.commands import site_options
+from geoshield.commands.process_options import processes_option
 from geoshield.commands.terminal import follow_with_bar, print_submission, say
 from geoshield.errors import GeoShieldError
 from geoshield.remote.platform_client import PlatformClient
@@ -38,6 +39,7 @@ _Start = Callable[[int], Json]
 @click.option("--method", help="A few words on how the agent works, for boards to show.")
 @click.option("--link", metavar="URL", help="The agent's paper or code, for boards to show.")
 @site_options.concurrency
+@processes_option
 @site_options.take_over
 @click.option("--check", is_flag=True, help="Run a free check with the round's tasks and limits instead.")
 @click.option("--trial", is_flag=True, help="For organizers: an unranked run, also before the round opens.")
@@ -55,6 +57,7 @@ def command(
     method: str | None,
     link: str | None,
     concurrency: int | None,
+    processes: int | None,
     take_over: bool,
     check: bool,
     trial: bool,
@@ -83,6 +86,8 @@ def command(
       geoshield submit https://agent.example.org --round spring
     """
     _check_usage(url, spec, upload, take_over, wait)
+    if processes and (url or upload):
+        raise click.UsageError("--processes is for an agent that plays here, so it takes no URL or --upload.")
     token = site_options.require_token(token)
     portal = PlatformClient(site, token)
     round = portal.round(round_slug)
@@ -114,7 +119,9 @@ def command(
         from geoshield.commands import connected
 
         purpose: connected.Purpose = "check" if check and wait else "submission"
-        agent, connection = connected.prepare(portal, token, spec, name, concurrency, purpose, take_over)
+        agent, connection = connected.prepare(
+            portal, token, spec, name, concurrency, purpose, take_over, processes
+        )
         ranked_in = None if check or trial else round
         submission = _submit_connected(portal, spec, agent, connection, start, ranked_in, wait)
     if as_json:

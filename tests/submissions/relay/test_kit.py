@@ -6,6 +6,7 @@ import psutil
 import pytest
 import trustme
 
+from geoshield.protocol.frames import SILENCE_SECONDS
 from tests.harness.laptop import Laptop, new_round
 from tests.harness.model import FakeModel
 from tests.harness.network import Network, tls_for_loopback
@@ -73,6 +74,55 @@ def test_the_kit_shows_exceptions_and_invalid_actions_and_uses_a_proxy(site, lap
     assert "nuke_it" in output.partition("For example")[2]
     assert [group["cause"] for group in check["failures"]] == ["exception"]
     assert "private detail" not in str(check)
+
+
+@pytest.mark.slow
+def test_an_agent_that_holds_the_interpreter_keeps_its_connection(laptop, slug):
+    laptop.write(
+        "holding.py",
+        f"""
+        import ctypes
+        from mine import act as usual
+
+        holds = [{SILENCE_SECONDS + 3}]
+
+        def act(request):
+            if holds:
+                ctypes.PyDLL(None).sleep(holds.pop())  # PyDLL keeps the interpreter's lock.
+            return usual(request)
+        """,
+    )
+    status, output = laptop.run("submit", "--agent", "holding:act", "--round", slug)
+    assert (status, "connection was lost" in output, laptop.latest()["episodes_failed"]) == (0, False, 0), (
+        output
+    )
+
+
+@pytest.mark.slow
+def test_a_run_in_processes_goes_on_after_one_dies_and_loses_nothing(laptop, slug):
+    laptop.write(
+        "crashing.py",
+        """
+        import os
+        from mine import act as usual
+
+        def act(request):
+            open(f"pid-{os.getpid()}", "w").close()
+            if os.path.exists("crash") and os.path.exists("calls"):
+                os._exit(9)
+            return usual(request)
+        """,
+    )
+    arguments = ("submit", "--agent", "crashing:act", "--round", slug, "--processes", 2)
+    (laptop.folder / "crash").touch()
+    status, output = laptop.run(*arguments)
+    assert (status, "the agent's process ended with status 9" in output) == (1, True), output
+
+    for path in [laptop.folder / "crash", *laptop.folder.glob("pid-*")]:
+        path.unlink()
+    status, output = laptop.run(*arguments)
+    assert (status, "goes on in place" in output, laptop.latest()["episodes_failed"]) == (0, True, 0), output
+    assert len(list(laptop.folder.glob("pid-*"))) == 2
 
 
 def test_a_connected_agent_plays_runs_until_another_replaces_it(laptop, slug):

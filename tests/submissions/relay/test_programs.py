@@ -4,6 +4,7 @@ import shlex
 from functools import partial
 from types import SimpleNamespace
 
+import click
 import pytest
 
 from geoshield.agents import identity
@@ -94,7 +95,10 @@ def test_a_command_leaves_an_uploaded_agent_of_its_name_alone(team, api, purpose
 
     uploaded = Agent.objects.create(team=team, name="rules", kind="upload", code_sha256="a" * 64)
     portal = SimpleNamespace(url="http://testserver", call=call, listing=partial(call, "GET"))
-    names = [connected.prepare(portal, "token", "rules", None, None, purpose)[0]["name"] for _ in range(2)]
+    with click.Context(click.Command("submit")):
+        names = [
+            connected.prepare(portal, "token", "rules", None, None, purpose)[0]["name"] for _ in range(2)
+        ]
     assert (fresh(uploaded).kind, fresh(uploaded).code_sha256) == ("upload", "a" * 64)
     assert names == ["rules (2)"] * 2
 
