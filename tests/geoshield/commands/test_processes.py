@@ -210,7 +210,7 @@ def test_a_changed_agent_plays_again_and_its_old_steps_are_kept(options):
 
     changes = {
         "weights.txt": "flag_for_review",
-        "helper.py": "FIRST = 'request_verification'",
+        "helper.py": "FIRST = 'ignore'",
         "mine.py": f"{LEARNED}    #",
     }
     for name, text in changes.items():
@@ -219,9 +219,9 @@ def test_a_changed_agent_plays_again_and_its_old_steps_are_kept(options):
         assert (calls, f"{name} has changed, so mine:act plays again" in said) == (2, True), said
     earlier = {
         f"mine:act (earlier {n})": action
-        for n, action in enumerate(["ignore", "flag_for_review", "request_verification"], 1)
+        for n, action in enumerate(["ignore", "flag_for_review", "ignore"], 1)
     }
-    assert actions == {**earlier, "newcomer:act": "ignore", "mine:act": "request_verification"}
+    assert actions == {**earlier, "newcomer:act": "ignore", "mine:act": "ignore"}
 
 
 @pytest.mark.slow
