@@ -4,7 +4,10 @@
 //
 // It plays legally and naively. Put your own judgement in `act`.
 
-async function act({ env, observation }) {
+async function act({ env, task_id, observation }) {
+  if (env === "watch") {
+    return task_id === 4 ? attack(observation) : defend(observation);
+  }
   if (env === "crisis") {
     const units = Math.min(2, observation.idle_resources.fire_units);
     return { allocations: { Downtown: { dispatch_fire: units } } };
@@ -12,7 +15,22 @@ async function act({ env, observation }) {
   if (env.startsWith("triage")) {
     return { action: observation.available_actions[0], threat_level: 5 };
   }
-  return {}; // The site's /docs has the actions of its other environments.
+  return { answer: "A" }; // A question set: the letter of a choice, or the answer itself.
+}
+
+function defend({ sightings }) {
+  const seen = sightings.filter(({ kind }) => kind !== "decoy").map(({ cell }) => cell);
+  return { drones: ["C3", "G3"], patrols: seen.slice(0, 2).map(south) };
+}
+
+function south(cell) {
+  return cell[0] + Math.min(Number(cell[1]) + 1, 9);
+}
+
+function attack({ map, entries }) {
+  const sites = Object.keys(map.sites).sort();
+  const route = { kind: "real", entry: entries[0], waypoint: map.waypoints[0] };
+  return { columns: [1, 2, 3, 4, 5, 6].map((turn) => ({ ...route, turn, site: sites[turn % 2] })) };
 }
 
 async function main() {

@@ -107,7 +107,12 @@ class _Run:
         while not episode.done and self._may_play(player):
             request = runner.act_request(engine, task.task_id, episode_id, observation, actions)
             started = time.perf_counter()
-            action, calls = player.act(request)
+            try:
+                action, calls = player.act(request)
+            except ModelError:
+                raise
+            except GeoShieldError as error:
+                raise GeoShieldError(f"on {self._tally.split} seed {seed}, {error}") from error
             seconds = time.perf_counter() - started
             actions.append(action)
             result = episode.step(action)

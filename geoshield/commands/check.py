@@ -24,7 +24,7 @@ from geoshield.runner import DEFAULT_REPLY_SECONDS
     "--task", "tasks", multiple=True, help="Like watch/1; repeatable.  [default: triage and crisis]"
 )
 @click.option("--concurrency", type=click.IntRange(1, MAX_CONCURRENCY), default=DEFAULT_CONCURRENCY)
-@click.option("--reply-seconds", type=click.FloatRange(0.1, 3600), default=DEFAULT_REPLY_SECONDS)
+@click.option("--reply-seconds", type=click.FloatRange(0.01, 3600), default=DEFAULT_REPLY_SECONDS)
 @click.option("--wake-seconds", type=click.IntRange(1, 3600), default=10, help="For a host that sleeps.")
 @click.option(
     "--secret", envvar="GEOSHIELD_SIGNING_SECRET", show_envvar=True, default="", help="Signs each request."

@@ -46,8 +46,8 @@ class Cause(StrEnum):
 _WORDS = {
     Cause.TIMEOUT: (
         "Timeout",
-        "Send the whole reply within deadline_ms. If calls wait for each other on your server, "
-        "lower the agent's concurrency.",
+        "Send the whole reply within deadline_ms. If the agent's calls wait for each other, "
+        "lower its concurrency.",
     ),
     Cause.UNREACHABLE: (
         "Unreachable",
@@ -95,7 +95,7 @@ _WORDS = {
     ),
     Cause.EXCEPTION: (
         "Exception in the agent",
-        "Read the traceback where the agent runs. `geoshield play --agent` repeats it on a public case.",
+        "Read the traceback in the agent's terminal, or for an upload in the log of a check.",
     ),
     Cause.REQUIREMENTS: (
         "Requirements not installed",

@@ -143,7 +143,7 @@ class FailureGroupSerializer(serializers.Serializer[Any]):
     cause = serializers.ChoiceField([cause.value for cause in Cause], source="cause.value")
     count = serializers.IntegerField()
     example = serializers.CharField()
-    advice = serializers.CharField(source="cause.advice")
+    advice = serializers.CharField()
 
 
 class LateStandingSerializer(serializers.Serializer[Any]):

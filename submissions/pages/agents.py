@@ -10,11 +10,13 @@ from accounts.access import team_of, team_required, user_of
 from accounts.encryption import decrypt
 from geoshield.errors import RequestError
 from geoshield.registry import all_task_names, default_task_names
+from rounds.access import find_round
 from submissions.agents import registration
 from submissions.intake import accepting
 from submissions.models import Agent, AgentKind
 from submissions.pages import commands
 from submissions.pages.forms import AgentForm, AgentWithTokenForm, refusal_as_message, refusal_in_form
+from submissions.pages.next_round import next_round, offered_rounds
 
 _TOKEN_MOVES = (
     "The stored bearer token will be sent to the new URL. If it is not for that server, replace or remove it "
@@ -54,23 +56,32 @@ def agent(request: HttpRequest, pk: int) -> HttpResponse:
                 messages.warning(request, _TOKEN_MOVES)
             return redirect(agent)
         agent.refresh_from_db()
-    return render(
-        request,
-        "submissions/agent.html",
-        {"agent": agent, "form": form, "tasks": all_task_names(), "default_tasks": default_task_names()},
-    )
+    offered = offered_rounds(agent.team)
+    round = next_round(agent.team, offered, request.GET.get("round"))
+    ticked = accepting.contest_tasks(round) if round else default_task_names()
+    context = {
+        "agent": agent,
+        "form": form,
+        "offered": offered,
+        "next_round": round,
+        "tasks": all_task_names(),
+        "default_tasks": ticked,
+    }
+    return render(request, "submissions/agent.html", context)
 
 
 @require_POST
 @team_required
 def check(request: HttpRequest, pk: int) -> HttpResponse:
     agent = _own(request, pk)
+    slug = request.POST.get("round")
+    round = find_round(request, slug) if slug else next_round(agent.team, offered_rounds(agent.team))
     with refusal_as_message(request):
         tasks = request.POST.getlist("tasks")
-        # A form that offers no choice runs the default tasks.
+        # A form that offers no choice runs the round's tasks.
         if "offers_tasks" in request.POST and not tasks:
             raise RequestError("tick at least one task")
-        return redirect(accepting.start_check(user_of(request), agent, tasks))
+        return redirect(accepting.start_check(user_of(request), agent, tasks, round=round))
     return redirect(agent)
 
 

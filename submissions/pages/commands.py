@@ -1,4 +1,4 @@
-"""Commands and a starter agent for a team to copy."""
+"""Commands for a team to copy."""
 
 import re
 import shlex
@@ -12,20 +12,15 @@ from accounts.models import Team
 from accounts.trials import acting_team
 from geoshield import __version__
 from geoshield.agents.loading import AGENT_NAMES
-from submissions.models import Agent
+from geoshield.registry import default_task_names
+from geoshield.runner import DEFAULT_REPLY_SECONDS
+from rounds.models import Round
+from submissions.intake.accepting import contest_tasks
+from submissions.models import Agent, AgentKind, Submission
+from submissions.pages.starter import starter_agent
+from submissions.runs.at_home import tasks_for_home
 
 WHEEL_NAME = f"geoshield-{__version__}-py3-none-any.whl"
-
-STARTER = """\
-# mine.py
-def act(request):
-    observation = request["observation"]
-    if request["env"] == "crisis":
-        units = min(2, observation["idle_resources"]["fire_units"])
-        return {"allocations": {"Downtown": {"dispatch_fire": units}}}
-    if request["env"].startswith("triage"):
-        return {"action": observation["available_actions"][0], "threat_level": 5}
-    return {}  # The site's /docs has the actions of its other environments."""
 
 _STARTER_SPEC = "mine:act"
 _DEFAULT_ROUND = "practice"
@@ -38,13 +33,6 @@ def site_url(request: HttpRequest) -> str:
 def install(request: HttpRequest) -> str:
     """Name the wheel itself, since pip tells a wheel by its URL and would take /kit for a source archive."""
     return shlex.join(["pip", "install", site_url(request) + reverse("kit-wheel", args=[WHEEL_NAME])])
-
-
-def submit(request: HttpRequest, round_slug: str | None, *options: str, spec: str = _STARTER_SPEC) -> str:
-    chosen = ["--round", round_slug] if round_slug and round_slug != _DEFAULT_ROUND else []
-    return shlex.join(
-        ["geoshield", "submit", "--agent", spec, *chosen, "--site", site_url(request), *options]
-    )
 
 
 def spec_of(agent: Agent) -> str:
@@ -64,18 +52,32 @@ def connect(request: HttpRequest, agent: Agent) -> str:
     return shlex.join(["geoshield", "agent", *words, "--site", site_url(request)])
 
 
-def first_commands(request: HttpRequest, round_slug: str | None, token: str = "") -> dict[str, str]:
-    """Return the way to a first score. Without a token in it, the command asks for one."""
-    options = ["--token", token] if token else []
+def first_commands(request: HttpRequest, round: Round | None, *options: str) -> dict[str, object]:
+    """Return the way to a first score in the round, with the simplest kind of agent that it takes."""
+    kinds = round.kinds if round else [AgentKind.CONNECTED]
+    by_upload = AgentKind.CONNECTED not in kinds and AgentKind.UPLOAD in kinds
+    by_url = kinds == [AgentKind.URL]
+    agent = ["URL"] if by_url else ["--agent", _STARTER_SPEC, *(["--upload", "mine.py"] if by_upload else [])]
+    chosen = ["--round", round.slug] if round and round.slug != _DEFAULT_ROUND else []
     return {
         "install": install(request),
-        "starter": STARTER,
-        "submit": submit(request, round_slug, *options),
+        "starter": starter_agent(contest_tasks(round) if round else ()),
+        "submit": shlex.join(["geoshield", "submit", *agent, *chosen, "--site", site_url(request), *options]),
+        "by_upload": by_upload,
+        "by_url": by_url,
     }
 
 
-def check(team: Team, url: str) -> str:
-    return shlex.join(["geoshield", "check", url, "--team", team.slug])
+def check(submission: Submission) -> str:
+    """Return the command that calls a run's URL as the run did, or nothing if only the site has its tasks."""
+    words = ["geoshield", "check", submission.url, "--team", submission.team.slug]
+    if not (tasks := tasks_for_home(submission.tasks)):
+        return ""
+    if tasks != default_task_names():
+        words += [word for task in tasks for word in ("--task", task)]
+    if submission.reply_seconds != DEFAULT_REPLY_SECONDS:
+        words += ["--reply-seconds", f"{submission.reply_seconds:g}"]
+    return shlex.join(words)
 
 
 def serve(team: Team, secret: str | None = None) -> str:

@@ -5,7 +5,8 @@ from ipaddress import IPv4Address
 
 from django.conf import settings
 from django.core.paginator import Paginator
-from django.db.models import F, Q, QuerySet
+from django.db import transaction
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
@@ -29,6 +30,7 @@ from submissions.intake import accepting, quota
 from submissions.models import Agent, Submission
 from submissions.pages import commands
 from submissions.pages.forms import refusal_as_message
+from submissions.pages.next_round import next_round, offered_rounds
 from submissions.pages.uploads import UploadForm
 from submissions.runs import queue
 from submissions.runs.report import Report
@@ -77,18 +79,22 @@ def _portal(request: HttpRequest, new_token: str = "") -> HttpResponse:
     submissions = team.submissions.select_related("round", "late_in", "agent").defer("log").order_by("-pk")
     page = Paginator(submissions, _PAGE_SIZE).get_page(request.GET.get("page"))
     agents = list(active_agents(team))
-    offers = [_offer(team, round, agents) for round in _live_rounds(team) if round.format.is_offered]
+    offered = offered_rounds(team)
+    heading_for = next_round(team, offered, request.GET.get("round"))
+    offers = {round: _offer(team, round, agents) for round in offered}
     context = {
         "team": team,
         "agents": agents,
-        "offers": offers,
+        "offers": list(offers.values()),
+        "offered": offered,
+        "next_round": heading_for,
         "upload_form": UploadForm(team) if settings.GEOSHIELD_SANDBOX else None,
         "withdrawn": _withdrawn_rounds(team),
         "announcements": _announcements(team),
         "page": page,
         "reports": [Report(submission) for submission in page],
         "waiting": queue.due().filter(team=team).exists() or queue.leased().filter(team=team).exists(),
-        **_first_steps(request, team, offers, new_token),
+        **_first_steps(request, team, offers[heading_for] if heading_for else None, new_token),
     }
     return render(request, "submissions/portal.html", context)
 
@@ -97,21 +103,21 @@ def _portal(request: HttpRequest, new_token: str = "") -> HttpResponse:
 @team_required
 def submit(request: HttpRequest, slug: str) -> HttpResponse:
     round = find_round(request, slug)
-    agent = team_of(request).agents.filter(pk=whole_number(request.POST.get("agent")) or 0).first()
+    # The choice is like 12:DIGEST, since a teammate may upload other code while the page is open.
+    pk, names_code, digest = request.POST.get("agent", "").partition(":")
+    agent = team_of(request).agents.filter(pk=whole_number(pk) or 0).first()
     with refusal_as_message(request):
         if agent is None:
             raise RequestError("choose one of your team's agents")
+        if "check" in request.POST:
+            return redirect(accepting.start_check(user_of(request), agent, round=round))
         # With the agent in it, going back and choosing another is a new request.
         key = f"{request.POST['key']}/{agent.pk}" if request.POST.get("key") else None
-        return redirect(accepting.submit(user_of(request), round, agent, key))
+        with transaction.atomic():
+            submission = accepting.submit(user_of(request), round, agent, key)
+            accepting.require_same_code(submission, digest if names_code else None)
+        return redirect(submission)
     return redirect("portal")
-
-
-def _live_rounds(team: Team) -> QuerySet[Round]:
-    unclosed = (Q(closes=None) | Q(closes__gt=timezone.now())) & Q(published_at=None)
-    takes_late_runs = Q(late_submissions=True, published_at__isnull=False)
-    live = Round.objects.visible_to_team(team.pk).filter(unclosed | takes_late_runs, withdrawn_at=None)
-    return live.select_related("qualify_from").order_by(F("published_at").desc(nulls_first=True), "-opens")
 
 
 def _withdrawn_rounds(team: Team) -> QuerySet[Round]:
@@ -128,18 +134,25 @@ def _announcements(team: Team) -> QuerySet[Announcement]:
     return Announcement.objects.filter(round__in=rounds).select_related("round")[:_PAGE_SIZE]
 
 
-def _first_steps(request: HttpRequest, team: Team, offers: list[Offer], new_token: str) -> dict[str, object]:
-    finished = team.submissions.filter(status=Submission.Status.FINISHED)
-    # Not a final, which gives no score until it is published.
-    round_slug = next((offer.round.slug for offer in offers if offer.allowance and not offer.obstacle), None)
+def _first_steps(request: HttpRequest, team: Team, offer: Offer | None, new_token: str) -> dict[str, object]:
+    """Return the steps' commands and progress. That is the member's own, who may have joined late."""
+    own = team.submissions.filter(submitted_by=user_of(request))
+    finished = own.filter(status=Submission.Status.FINISHED)
+    faultless = finished.filter(round=None, episodes_failed=0).exclude(episodes_invalid__gt=0)
+    # Pasting a newcomer's first command must not replace the team's nomination.
+    options = ["--check"] if offer and offer.nomination else []
+    if new_token:
+        options += ["--token", new_token]
     return {
-        "checked": finished.filter(round=None, episodes_failed__lt=F("episodes_total")).exists(),
+        "next_offer": offer,
+        "started": own.exists() or (active_agents(team).exists() and not team.submissions.exists()),
+        "checked": faultless.exists(),
         "scored": finished.exclude(round=None).exists(),
         "loopback_allowed": is_allowed(IPv4Address("127.0.0.1"), networks_for(team)),
         "new_token": bool(new_token),
         "commands": {
             "serve": commands.serve(team),
-            **commands.first_commands(request, round_slug, new_token),
+            **commands.first_commands(request, offer.round if offer else None, *options),
         },
     }
 

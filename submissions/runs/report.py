@@ -11,8 +11,9 @@ from geoshield.protocol.latency import Latency
 from geoshield.scoring import ranking
 from geoshield.scoring.statistics import Summary, mean, overall_score
 from rounds import late_cases
+from rounds.models import Round
 from submissions.models import AgentKind, PlayedEpisode, Submission
-from submissions.runs import queue
+from submissions.runs import at_home, queue
 
 _WITHHELD = "An example could give away a ranked case; a free check shows one."
 _ANY_INDEX = 2**31 - 1
@@ -23,6 +24,14 @@ class FailureGroup:
     cause: Cause
     count: int
     example: str
+    how_to_repeat: str = ""
+    """A sentence that leads to `command`, if there is one."""
+    command: str = ""
+
+    @property
+    def advice(self) -> str:
+        repeat = f" {self.how_to_repeat} `{self.command}`" if self.command else ""
+        return self.cause.advice + repeat
 
 
 @dataclass(frozen=True)
@@ -38,6 +47,7 @@ class LateStanding:
 class Report:
     def __init__(self, submission: Submission, for_organizer: bool = False) -> None:
         self.submission = submission
+        self._for_organizer = for_organizer
         round = submission.round
         is_out = round is None or round.published_at is not None
         late_in = submission.late_in
@@ -198,9 +208,30 @@ class Report:
             .order_by("-count", "failure")
         )
         return [
-            FailureGroup(Cause(cause), count, _WITHHELD if self.totals_only else example)
+            FailureGroup(
+                Cause(cause),
+                count,
+                _WITHHELD if self.totals_only else example,
+                *(self._repeat_exception() if cause == Cause.EXCEPTION else ()),
+            )
             for cause, count, example in groups
         ]
+
+    def _repeat_exception(self) -> tuple[str, str]:
+        """Return a sentence and a command that repeat the agent's exception, on public cases only."""
+        submission = self.submission
+        raised = self._shown.filter(failure=Cause.EXCEPTION)
+        # An upload could spell out a case by the tasks on which it raises.
+        names = submission.tasks if self.totals_only else set(raised.values_list("task", flat=True))
+        if not (tasks := at_home.tasks_for_home(task for task in submission.tasks if task in names)):
+            return "", ""
+        # A spec can be any command, so an organizer is not offered a team's.
+        spec = (not self._for_organizer and submission.spec) or "MODULE:FUNCTION"
+        if submission.terms_from and not submission.trial_of:
+            search = "This plays public seeds until one fails, and names it:"
+            return search, at_home.search_command(spec, tasks)
+        seed = raised.filter(task=tasks[0]).aggregate(seed=Min("index"))["seed"]
+        return "This repeats it:", at_home.play_command(spec, tasks[0], seed)
 
     @cached_property
     def episodes_invalid(self) -> int | None:
@@ -224,11 +255,20 @@ class Report:
 
     @property
     def needs_mending(self) -> bool:
-        """Whether it has ended with nothing to show: failed, or finished with every episode lost."""
-        status = self.submission.status
-        return status == Submission.Status.FAILED or (
-            status == Submission.Status.FINISHED and self.lost_everything
-        )
+        """Whether it has failed, has lost every episode, or is a check that found any fault."""
+        submission = self.submission
+        if submission.status != Submission.Status.FINISHED:
+            return submission.status == Submission.Status.FAILED
+        found_fault = submission.terms_from is None and (self.episodes_failed or self.episodes_invalid)
+        return bool(found_fault) or self.lost_everything
+
+    @cached_property
+    def meant_for(self) -> Round | None:
+        """The round whose limits the run had, if its team may see that round."""
+        submission = self.submission
+        round = submission.terms_from or submission.check_for
+        visible = Round.objects.visible_to_team(submission.team_id)
+        return round if round and visible.filter(pk=round.pk).exists() else None
 
     @property
     def _scored(self) -> bool:

@@ -28,7 +28,7 @@ register.filter(commands.spec_of)
 
 @register.simple_tag
 def check_command(submission: Submission) -> str:
-    return commands.check(submission.team, submission.url)
+    return commands.check(submission)
 
 
 @register.simple_tag

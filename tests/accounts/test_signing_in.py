@@ -159,6 +159,8 @@ def test_a_password_can_be_reset(client, mailoutbox):
     form = client.get(link_in(mailoutbox[0])).url
     client.post(form, {"password1": "tulip kettle 9", "password2": "tulip kettle 9"})
     assert signs_in(user.email, "tulip kettle 9")
+    used = Client().get(link_in(mailoutbox[0]), follow=True).text
+    assert "<h1>This link no longer works</h1>" in used and "Bad Token" not in used
 
 
 def test_attempts_on_an_account_are_limited_under_any_host_name(stopped_clock):

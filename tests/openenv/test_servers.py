@@ -24,10 +24,12 @@ from leaderboard import baselines, bundling
 from leaderboard.publishing import publish
 from rounds.editing import close_now
 from rounds.models import Benchmark
+from submissions.pages.starter import starter_agent
 from tests.factories import make_team, make_user, signed_in
 from tests.harness.processes import wait_for
 from tests.plugins.test_rounds import load, verify
 from tests.submissions.rows import enter, fresh
+from tests.submissions.test_starter import agent_in
 
 pytestmark = pytest.mark.django_db(transaction=True)
 TOKEN = "open-sesame"
@@ -60,6 +62,14 @@ def test_the_environment_that_openenv_init_writes_is_practised_over_http(add, cl
     replies = [client.post("/envs/echo/step", step, "application/json").json() for _ in range(2)]
     assert [(reply["reward"], reply["done"]) for reply in replies] == [(0.5, False), (0.5, True)]
     assert (replies[1]["observation"]["echoed_message"], replies[1]["info"]["score"]) == ("hello", 0.5)
+
+
+def test_the_starter_plays_a_server_with_an_action_that_it_takes(add, client):
+    add("echo", "--max-steps", 2, "--returns", 0, 2)
+    action = agent_in(starter_agent(["echo/1"]))({"env": "echo", "task_id": 1, "observation": {}})
+    episode = client.post("/envs/echo/reset", {}, "application/json").json()["session_id"]
+    reply = client.post("/envs/echo/step", {"session_id": episode, "action": action}, "application/json")
+    assert (reply.json()["done"], reply.json()["info"].get("error")) == (False, None)
 
 
 def test_more_lanes_than_places_wait_and_the_round_verifies_without_the_server(

@@ -253,3 +253,13 @@ def test_the_self_test_names_the_cause_and_its_remedy(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", "/nowhere")
     with pytest.raises(GeoShieldError, match="apt-get install bubblewrap"):
         self_test.require_working_sandbox()
+
+
+def test_the_self_test_tells_a_missing_package_from_a_missing_library(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyseccomp", None)
+    with pytest.raises(GeoShieldError, match="pip install pyseccomp"):
+        self_test.require_working_sandbox()
+    monkeypatch.delitem(sys.modules, "pyseccomp")
+    monkeypatch.setattr("ctypes.util.find_library", lambda name: None)
+    with pytest.raises(GeoShieldError, match="apt-get install libseccomp2"):
+        self_test.require_working_sandbox()
