@@ -47,6 +47,21 @@ QUERIES = [
     "/rounds/final/compare?first=owner&second=rival",
 ]
 
+
+def comparisons(check, runs):
+    """Each run compared with a baseline, with the next run, and both ways with a check, which is open."""
+    for run, other in zip(runs, [*runs[1:], runs[0]], strict=True):
+        for first, second in [(run, "baseline:rules"), (run, other), (run, check), (check, run)]:
+            for page in ("compare", "episodes/triage/1/0/beside"):
+                yield f"/portal/submissions/{first}/{page}?with={second}"
+
+
+def finished_check(team):
+    check = start(None, team, check_tasks=["triage/1"], status="finished", score=0.05, episodes_total=1)
+    check.episodes.create(task="triage/1", index=0, actions='[{"action": "ignore"}]', score=0.05)
+    return check.pk
+
+
 NOBODY = set()
 ORGANIZER = {"organizer"}
 INSIDERS = {"owner", "organizer"}
@@ -59,6 +74,7 @@ AUDIENCES = {
     "a final's score": (ORGANIZER, ORGANIZER, EVERYONE),
     "a final's baseline": (ORGANIZER, ORGANIZER, EVERYONE),
     "an episode's score": (ORGANIZER, ORGANIZER, EVERYONE),
+    "a baseline's score on one case": (NOBODY, NOBODY, EVERYONE),
     "an episode's action": (ORGANIZER, ORGANIZER, EVERYONE),
     "a running score": (NOBODY, NOBODY, NOBODY),
     "a pack's case": (NOBODY, NOBODY, EVERYONE),
@@ -119,6 +135,7 @@ class World:
             "a final's score": figure(0.8291),
             "a final's baseline": figure(0.0673),
             "an episode's score": figure(0.7393),
+            "a baseline's score on one case": figure(0.6143),
             "an episode's action": "a planted reason",
             "a running score": figure(0.1932),
             "a pack's case": "a planted report",
@@ -156,6 +173,7 @@ class World:
         step = {"session_id": self.quiz_sessions[0], "answer": "wrong"}
         assert self.clients["visitor"].post("/envs/quiz/step", step).json()["done"]
         self.ids = sorted({self.agent.pk, upload.pk, *(run.pk for run in runs)})
+        self.comparisons = list(comparisons(finished_check(self.owner), [run.pk for run in runs]))
         self.values = {
             int: self.ids,
             str: [self.session],
@@ -224,6 +242,7 @@ class World:
         planted = self.final.baselines.get(agent="rules")
         planted.figures.update(score=0.0673, tasks={"triage/1": 0.0673})
         planted.save()
+        planted.episodes.filter(index=0).update(score=0.6143)
         self.running = start(self.open, self.owner, status="running", episodes_total=3, episodes_done=2)
         self.running.episodes.set(episodes(0.1, 0.2864), bulk=False)
         ranked = [
@@ -235,6 +254,7 @@ class World:
     def requests(self):
         yield from route_walk.requests(self.values, self.admin_rows)
         yield from (("GET", query.format(session=self.session)) for query in QUERIES)
+        yield from (("GET", path) for path in self.comparisons)
         for session in self.quiz_sessions:
             values = {
                 **self.values,
@@ -298,6 +318,24 @@ def test_each_secret_reaches_exactly_those_who_may_know_it(world, clock, made_up
     world.check(2)
 
 
+def test_comparisons_tell_of_single_cases_only_once_published(world, clock, made_up_scores):
+    def found(viewer):
+        text = "".join(world.ask(world.clients[viewer], "GET", path) for path in world.comparisons)
+        return {secret for secret, pattern in world.secrets.items() if re.search(pattern, text)}
+
+    assert [found(viewer) for viewer in ("owner", "organizer")] == [set(), set()]
+    clock.shift(timedelta(seconds=180))
+    cancel_for_organizer(world.running, world.organizer, "it did not end")
+    publish(world.final, world.organizer)
+    assert found("visitor") == {
+        "a final's score",
+        "an episode's score",
+        "a baseline's score on one case",
+        "an episode's action",
+        "a pack's case",
+    }
+
+
 class HeldOut:
     """A round with a holdout, shown with different outcomes of the held-out episodes alone."""
 
@@ -326,6 +364,7 @@ class HeldOut:
             if method == "GET" and not route_walk.is_episode_api(path) and re.search(self.ABOUT_RESULTS, path)
         ]
         self.paths += [f"/rounds/held/compare?second={other}" for other in ("rival", "baseline:rules")]
+        self.paths += comparisons(finished_check(self.teams[0]), ids[:2])
 
     # All but the routes that differ from one request to the next, or that hold nothing from the database.
     ABOUT_RESULTS = (
