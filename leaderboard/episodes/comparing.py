@@ -10,7 +10,7 @@ from geoshield import score_parts
 from geoshield.agents.loading import AGENT_NAMES, BUILT_IN
 from geoshield.registry import get_task
 from geoshield.scoring.paired_statistics import difference_interval
-from geoshield.scoring.statistics import mean, overall_score, weight_shares
+from geoshield.scoring.statistics import FEW_EPISODES, mean, overall_score, weight_shares
 from geoshield.wire import Json
 from leaderboard.episodes.outcomes import Outcome, Outcomes, RunCase, cases_of, collect
 from submissions.models import PlayedEpisode, Submission
@@ -85,7 +85,8 @@ class Comparison:
             return line
         line["difference"] = (means[own.name] or 0) - theirs
         scores = [[column.scores(task) for task in tasks] for column in (own, rival)]
-        if len({len(each) for side in scores for each in side}) == 1:
+        counts = {len(each) for side in scores for each in side}
+        if len(counts) == 1 and min(counts) >= FEW_EPISODES:
             shares = list(weight_shares(tasks, self.run.weights).values())
             paired = [task not in self.unpaired for task in tasks]
             line["interval"] = difference_interval(np.array(scores[0]), np.array(scores[1]), shares, paired)

@@ -121,7 +121,10 @@ class Outcomes:
 
 def collect(wanted: Sequence[tuple[RunCase, Sequence[str | None]]], seconds: float) -> Outcomes:
     """Return the outcomes of these players on these cases, working out missing ones for about `seconds`."""
-    keys = [[case.key(player) for player in players] for case, players in wanted]
+    keys = []
+    for case, players in wanted:
+        keys.append([case.key(player) for player in players])
+        pause()
     kept = EpisodeOutcome.objects.in_bulk([key for own in keys for key in own])
     found = Outcomes({key: Outcome(row.score, json.loads(row.parts)) for key, row in kept.items()})
     deadline = time.monotonic() + seconds

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from geoshield.registry import all_task_names
-from tests.browser.checks import MARKUP, assert_markup_is_text, assert_usable
+from tests.browser.checks import assert_markup_is_text, assert_usable
 from tests.browser.playing import button
 from tests.browser.test_journeys import create_team, link, register, sign_up
 
@@ -16,8 +16,8 @@ def test_a_check_shows_where_it_loses_and_plays_that_case_beside_the_baseline(pa
     sign_up(page)
     register(page, site.start_agent("random", create_team(page, f"Gap {uuid.uuid4().hex[:8]}")))
     link(page, "Agent").click()
-    for task in set(all_task_names()) - {"watch/1", "triage/2"}:
-        page.get_by_label(task).uncheck()
+    for task in all_task_names():
+        page.get_by_label(task).set_checked(task in ("watch/1", "triage/2"))
     # The comparison appears by itself when the check ends, even if the network is cut for a while.
     page.may_fail_requests = True
     page.route("**/compare", lambda route: route.abort(), times=1)
@@ -25,14 +25,12 @@ def test_a_check_shows_where_it_loses_and_plays_that_case_beside_the_baseline(pa
     expect(page.get_by_role("region", name="Parts of watch/1")).to_contain_text("Value saved")
     expect(page.get_by_role("row", name="Overall")).to_contain_text("6 cases")
     assert_usable(page)
-    shot(page, "check")
 
     link(page, "Compare with a baseline or another run").click()
     page.get_by_label("Compare with").select_option("rules (baseline)")
     button(page, "Compare").dblclick()
     expect(page.get_by_role("heading", name="Furthest behind rules")).to_be_visible()
     assert_usable(page)
-    shot(page, "compare")
     page.get_by_role("region", name="Widest gaps, behind").get_by_role("link", name="watch/1").first.click()
 
     assert_markup_is_text(page.locator(".sides"))
@@ -40,15 +38,6 @@ def test_a_check_shows_where_it_loses_and_plays_that_case_beside_the_baseline(pa
     page.get_by_role("slider").fill("4")
     page.reload()
     expect(page.locator("#shared-clock")).to_contain_text("Step 5 of")
-    for side in (f"Replay of Check", "Replay of rules"):
-        expect(page.frame_locator(f'[title^="{side}"]').locator("#log")).to_contain_text(">05")
     assert_usable(page)
-    shot(page, "beside")
-
-
-def shot(page, name):
-    page.screenshot(path=f"/tmp/replay-{name}.png", full_page=True)
-    page.set_viewport_size({"width": 375, "height": 740})
-    page.wait_for_timeout(800)
-    page.screenshot(path=f"/tmp/replay-{name}-n.png", full_page=True, clip={"x":0,"y":0,"width":375,"height":2200})
-    page.set_viewport_size({"width": 1440, "height": 900})
+    for side in ("Replay of Check", "Replay of rules"):
+        expect(page.frame_locator(f'[title^="{side}"]').locator("#log")).to_contain_text(">05")

@@ -94,7 +94,7 @@ def test_a_check_shows_the_baselines_the_widest_gaps_and_the_parts_of_the_score(
 
 @pytest.mark.parametrize("cases", ["fixed", "fresh"])
 def test_a_published_run_is_compared_on_its_own_cases_for_anyone(team, client, owner, cases):
-    round = make_round(tasks=["triage/1", "triage/2"], episodes_per_task=4, cases=cases, holdout=0.5)
+    round = make_round(tasks=["triage/1", "triage/2"], episodes_per_task=6, cases=cases, holdout=0.5)
     run = play(round, team, "random", lost=[("triage/2", 1)])
     baselines.play_all(round)
     beside = f"/portal/submissions/{run.pk}/episodes/triage/2/1/beside?with=baseline:rules"
@@ -106,10 +106,12 @@ def test_a_published_run_is_compared_on_its_own_cases_for_anyone(team, client, o
     found, plan = compare(client, run).context["comparison"], plan_of(fresh(run))
     assert (plan.case("triage/1", 0) == round.plan().case("triage/1", 0)) == (cases == "fixed")
     for task in round.tasks:
-        scores = [at_home(task, plan.case(task, index), "rules")["score"] for index in range(4)]
+        scores = [at_home(task, plan.case(task, index), "rules")["score"] for index in range(6)]
         assert found.columns[2].scores(task) == scores
-    assert sum(found.lines()[0]["tally"]) == 8
-    assert found.parts()["triage/2"][0]["cells"][0]["count"] <= 3
+    overall = found.lines()[0]
+    assert sum(overall["tally"]) == 12
+    assert overall["interval"][0] < overall["difference"] < overall["interval"][1]
+    assert max(line["cells"][0]["count"] for line in found.parts()["triage/2"] if line["cells"][0]) == 5
     assert "lost this episode" in client.get(beside).context["replay"][0]["note"]
     assert "run-comparison " in owner.get(run.get_absolute_url()).text
 

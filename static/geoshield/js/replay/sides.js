@@ -27,8 +27,8 @@ export function sideBySide(sides, environment) {
   addEventListener("message", ({ source, data }) => {
     const index = frames.findIndex((frame) => frame.contentWindow === source);
     if (index < 0) return;
-    if (data.height) frames[index].height = data.height;
-    else tell(frames[index], { episode: sides[index].episode, environment, position });
+    if (data?.height) frames[index].height = data.height;
+    if (data?.ready) tell(frames[index], { episode: sides[index].episode, environment, position });
   });
   byId("station").after(
     html("div", { class: "shared-controls" }, controls.element, clock),
@@ -48,7 +48,8 @@ export function sideBySide(sides, environment) {
 export function asSide(open) {
   let draw, position;
   addEventListener("message", ({ source, data }) => {
-    if (source !== parent) return;
+    // A browser's extensions send messages too.
+    if (source !== parent || !Number.isInteger(data?.position)) return;
     position = data.position;
     if (!data.episode) return draw?.();
     persistently(async () => {
