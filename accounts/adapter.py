@@ -11,6 +11,7 @@ from allauth.core.exceptions import ImmediateHttpResponse
 from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import ValidationError
+from django.core.mail import EmailMessage
 from django.core.validators import MaxLengthValidator
 from django.db import IntegrityError, transaction
 from django.http import HttpRequest
@@ -18,6 +19,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from accounts.limits import when_to_retry
+from accounts.mail import from_the_site, site_name
 from accounts.mail_notices import send_and_note
 from accounts.models import User
 from accounts.names import MAX_ADDRESS_CHARS
@@ -84,6 +86,15 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
             )
             return False
         return bool(super().confirm_email(request, email_address))
+
+    def format_email_subject(self, subject: str) -> str:
+        return subject
+
+    def render_mail(
+        self, template_prefix: str, email: str, context: dict[str, Any], headers: Any = None
+    ) -> EmailMessage:
+        context = {**context, "site_name": site_name()}
+        return from_the_site(super().render_mail(template_prefix, email, context, headers))
 
     def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
         send = partial(super().send_mail, template_prefix, email, context)

@@ -6,7 +6,6 @@ from allauth.core import ratelimit
 from django import forms
 from django.conf import settings
 from django.contrib import messages
-from django.core.mail import send_mail
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.urls import reverse
@@ -14,6 +13,7 @@ from django.urls import reverse
 from accounts import invitations, one_time_secrets, teams, tokens
 from accounts.form_actions import Act
 from accounts.limits import when_to_retry
+from accounts.mail import send_mail, site_name
 from accounts.models import Invitation
 from accounts.names import MAX_ADDRESS_CHARS, MAX_NAME_CHARS
 from geoshield.errors import RequestError
@@ -52,9 +52,9 @@ class Invite(Act):
 
     def _mail(self, invitation: Invitation) -> bool:
         context = {"invitation": invitation, "captain": self.user, "link": link_to(self.request, invitation)}
-        body = render_to_string("accounts/invitation_mail.txt", context)
+        body = render_to_string("accounts/invitation_mail.txt", {**context, "site_name": site_name()})
         try:
-            send_mail(f"[GeoShield] Join the team {invitation.team.name}", body, None, [invitation.email])
+            send_mail(f"Join the team {invitation.team.name}", body, invitation.email)
         except OSError as error:
             logger.error("The server of EMAIL_URL did not take an invitation: %s", error)
             messages.warning(self.request, "The site could not send mail.")

@@ -6,10 +6,11 @@ from datetime import timedelta
 from smtplib import SMTPRecipientsRefused
 
 from django.conf import settings
-from django.core.mail import EmailMessage, get_connection
+from django.core.mail import get_connection
 from django.template.loader import render_to_string
 from django.utils import timezone
 
+from accounts.mail import send_mail
 from accounts.models import PendingMail, User
 from accounts.password_links import link_for, needs_link
 
@@ -49,6 +50,6 @@ def _send(mail: PendingMail, connection: object) -> None:
     text = render_to_string(mail.template, {**mail.context, "person": user, "password_link": link})
     subject, _, body = text.partition("\n")
     try:
-        EmailMessage(f"[GeoShield] {subject}", body, to=[user.email], connection=connection).send()
+        send_mail(subject, body, user.email, connection)
     except SMTPRecipientsRefused:
         logger.warning("The mail server refused the address of user %d", user.pk)

@@ -4,7 +4,7 @@ import colorsys
 
 from PIL import ImageColor
 
-from geoshield.errors import FieldError
+from geoshield.errors import RequestError
 
 # WCAG's level AA asks for 4.5. The rest allows for panels that are tinted with the accent itself.
 _CONTRAST = 5.5
@@ -20,7 +20,7 @@ def hex_colour(typed: str) -> str:
         except ValueError:
             continue
         return f"#{red:02x}{green:02x}{blue:02x}"
-    raise FieldError("accent", "must be a colour like #ff7a00")
+    raise RequestError("must be a colour like #ff7a00")
 
 
 def readable(colour: str) -> str:

@@ -20,6 +20,8 @@ from PIL import Image
 
 from event.colours import readable
 from event.models import Event, Page, Picture
+from geoshield.engine import Engine
+from geoshield.registry import all_engines, short_name
 
 DEFAULT_NAME = "GeoShield"
 DEFAULT_ACCENT = "#4df0a8"
@@ -81,9 +83,6 @@ class Look:
             return f"mailto:{self.contact}"
         return self.contact if re.fullmatch(r"https?://\S+", self.contact) else ""
 
-    def shows(self, environment: str) -> bool:
-        return not self.environments or environment in self.environments
-
 
 _known = Look()
 _fresh_until = 0.0
@@ -97,6 +96,12 @@ def current() -> Look:
             look = _read()
         remember(look, FRESH_SECONDS)
     return _known
+
+
+def shown_engines() -> list[Engine]:
+    """Return the environments that pages list. The others can still be played, as rounds may need."""
+    engines, chosen = all_engines(), current().environments
+    return [engine for engine in engines if short_name(engine) in chosen] or engines
 
 
 def last_known() -> Look:
@@ -113,6 +118,11 @@ def expire() -> None:
     """Make this process read the look again, now and once the present transaction is committed."""
     remember(_known, 0)
     transaction.on_commit(lambda: remember(_known, 0))
+
+
+def wait_for_other_processes() -> None:
+    """Return once no process can still show the look as it was before the last commit."""
+    time.sleep(FRESH_SECONDS)
 
 
 def context(request: HttpRequest) -> dict[str, object]:

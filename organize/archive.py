@@ -1,4 +1,4 @@
-"""The export, a ZIP file written while it is sent: tables as JSON Lines and CSV, and boards as CSV."""
+"""The export, a ZIP file written while it is sent: tables as JSON Lines and CSV, boards, and pictures."""
 
 import codecs
 import csv
@@ -11,6 +11,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from event.models import Picture
 from geoshield import __version__
 from geoshield.spreadsheet import as_text
 from geoshield.wire import Json
@@ -62,6 +63,8 @@ def _files() -> Iterator[tuple[str, Iterable[bytes]]]:
     for board in Board.objects.select_related("round").order_by("round__slug", "kind"):
         text = to_csv(Leaderboard(board.round, board), "score")
         yield f"boards/{board.round.slug}.{board.kind}.csv", [text.encode("utf-8-sig")]
+    for picture in Picture.objects.defer(None).order_by("pk").iterator(chunk_size=5):
+        yield f"pictures/{picture.file_name}", [bytes(picture.content)]
 
 
 def _json_lines(rows: Iterable[Json]) -> Iterator[bytes]:

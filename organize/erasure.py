@@ -19,6 +19,7 @@ from accounts.organizers import keep_an_organizer
 from accounts.review import dry_run
 from accounts.rosters import hold_team
 from accounts.teams import free_slug
+from event.questions import forget_team
 from geoshield.errors import RequestError
 from leaderboard import standings
 from leaderboard.models import Board, Standing
@@ -32,7 +33,7 @@ from submissions.runs import endings
 
 WHAT_STAYS = [
     "The team's scores and its agents' recorded actions stay, with no link to the person.",
-    "Text that people typed, such as a team's name or an announcement, stays as it is. "
+    "Text that people typed, such as a team's name or a question, stays as it is. "
     "The organizers are shown any that may name the person.",
     "Code that the person uploaded is the team's, and stays while the team has a member.",
     "A published bundle stays byte for byte, so a team's or an agent's name in one stays there.",
@@ -50,7 +51,7 @@ def consequences(user: User) -> list[str]:
     elif user.team and user.team.members.count() == 1:
         sentences.append(
             f"{user.team.name} has no member left: its waiting runs are cancelled, its agents retired "
-            "and its uploads deleted."
+            "and its uploads deleted. Of its questions, only those that were answered to everyone stay."
         )
         if _is_named_after(user.team, user):
             sentences.append("The team is renamed, since its name is the person's.")
@@ -134,7 +135,7 @@ def _rename(team: Team) -> None:
 
 
 def _wind_up(team: Team) -> None:
-    """Stop a team that has no member left, and forget its agents' addresses, code and logs."""
+    """Stop a team that has no member left, and forget its questions and agents' addresses, code and logs."""
     for submission in team.submissions.filter(status__in=Submission.UNFINISHED):
         endings.cancel(submission, "Cancelled, because the team has no member left.", refund=True)
     for agent in active_agents(team):
@@ -142,6 +143,7 @@ def _wind_up(team: Team) -> None:
     team.agents.update(url="", link="", spec="")
     team.submissions.update(url="", link="", spec="")
     storage.delete_all(team)
+    forget_team(team)
     team.submissions.exclude(log="").update(log="")
     team.submissions.exclude(failure="").update(error="")
     if Standing.objects.filter(team=team).exclude(link="").exists():

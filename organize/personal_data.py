@@ -22,6 +22,7 @@ from accounts.access import user_of
 from accounts.form_actions import Act, run_acts
 from accounts.models import Invitation, User
 from accounts.tokens import tokens_of
+from event.models import Question, TermsAcceptance
 from geoshield.wire import Json
 from organize import erasure
 from organize.course_views import download
@@ -125,6 +126,17 @@ def data_of(user: User) -> Json:
             {"round": each.version.round.slug, "text": each.version.text, "at": each.accepted_at}
             for each in accepted
         ],
+        "accepted_terms": [
+            {"page": each.version.slug, "text": each.version.text, "at": each.accepted_at}
+            for each in TermsAcceptance.objects.filter(user=user).select_related("version").order_by("pk")
+        ],
+        "questions": [
+            _question(each, user)
+            for each in Question.objects.filter(visible, asked_by=user).select_related("round").order_by("pk")
+        ],
+        "answers": list(
+            Question.objects.filter(visible, answered_by=user).order_by("pk").values("id", "answered_at")
+        ),
         "submissions": [_submission(each, user) for each in submissions.order_by("pk")],
         "uploads": list(
             Upload.objects.filter(uploaded_by=user)
@@ -134,6 +146,17 @@ def data_of(user: User) -> Json:
         "log": list(
             LogEntry.objects.filter(Q(actor__user=user) | Q(subject_person__user=user)).values("at", "action")
         ),
+    }
+
+
+def _question(question: Question, user: User) -> Json:
+    # An answer to a former team may have come after the person left it for a rival.
+    may_read = question.public_text or (user.team_id and question.team_id == user.team_id)
+    return {
+        "round": question.round.slug,
+        "asked_at": question.asked_at,
+        "text": question.text,
+        "answer": question.answer if may_read else None,
     }
 
 

@@ -58,10 +58,12 @@ class SaveRound(RuledAct):
     kind = forms.ChoiceField(
         choices=[("open", "Open: ranked as teams submit"), ("final", "Final: all are evaluated at the close")]
     )
-    description = forms.CharField(required=False, widget=forms.Textarea({"rows": 6}), help_text="Markdown.")
+    description = forms.CharField(
+        required=False, widget=forms.Textarea({"rows": 6, "data-markdown": ""}), help_text="Markdown."
+    )
     rules = forms.CharField(
         required=False,
-        widget=forms.Textarea({"rows": 4}),
+        widget=forms.Textarea({"rows": 4, "data-markdown": ""}),
         help_text="Markdown. A team must accept them before it submits, and again if you change them.",
     )
     visibility = forms.ChoiceField(

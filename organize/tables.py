@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from yarl import URL
 
 from accounts.models import SignInPolicy, Team, TeamChange, User
+from event.models import Event, Page, Picture, Question, TermsAcceptance, TermsVersion
 from geoshield.wire import Json
 from leaderboard.models import Baseline, BaselineEpisode, Standing
 from rounds.definition import Definition
@@ -107,6 +108,19 @@ def tables() -> list[Table]:
         _table("benchmarks", Benchmark.objects.all(), "name version kind settings loaded_at"),
         _table("announcements", Announcement.objects.all(), "round__slug created_at text"),
         _table("assistants", Assistantship.objects.all(), "round__slug user__email ended_at"),
+        _table("event", Event.objects.all(), "name tagline logo accent contact environments"),
+        _table("pages", Page.objects.all(), "slug title menu_position updated_at text"),
+        _table("pictures", Picture.objects.all(), "file_name title size uploaded_at"),
+        _table("terms", TermsVersion.objects.all(), "id slug text"),
+        _table(
+            "terms_acceptances", TermsAcceptance.objects.all(), "version user__email accepted_at is_outdated"
+        ),
+        _table(
+            "questions",
+            Question.objects.all(),
+            "id round__slug team__slug asked_by__email asked_at text public_text answer answered_by__email "
+            "answered_at",
+        ),
         _table("admissions", Admission.objects.all(), "round__slug team__slug"),
         _table("rosters", RosterEntry.objects.all(), "round__slug user__email user__name user__roster_id"),
         _table("rules", RulesVersion.objects.all(), "id round__slug text"),

@@ -6,6 +6,7 @@ from django.db.models import ProtectedError, Q
 from accounts.models import Team, User
 from accounts.rosters import hold_team
 from accounts.tokens import revoke_all_tokens
+from event.questions import forget_team
 from geoshield.errors import RequestError
 from leaderboard.models import Reinstatement
 from rounds.log import record
@@ -37,6 +38,7 @@ def remove_team(team: Team, actor: User | None, reason: str) -> None:
         team.submissions.exclude(rerun_of=None).delete()
         team.submissions.all().delete()
         storage.delete_all(team)
+        forget_team(team)
         team.agents.all().delete()
         # Lifting a disqualification writes a reinstatement, so those go after it.
         for model in (QuotaGrant, Disqualification, Reinstatement):

@@ -1,10 +1,12 @@
 from django.urls import path
 
 from organize import (
+    answering,
     assisting,
     benchmarks,
     copies,
     course_views,
+    event_views,
     openenv_form,
     people_views,
     personal_data,
@@ -43,6 +45,13 @@ urlpatterns = [
     path("organize/benchmarks/questions", questions.load_questions, name="organize-benchmarks-questions"),
     path("organize/benchmarks/questions/try", questions.try_answer, name="organize-benchmarks-try"),
     path("organize/benchmarks/openenv", openenv_form.openenv_server, name="organize-benchmarks-openenv"),
+    path("organize/event", event_views.event, name="organize-event"),
+    path("organize/event/new-page", event_views.edit_page, name="organize-event-new-page"),
+    path("organize/event/pages/<slug:page>", event_views.edit_page, name="organize-event-page"),
+    path("organize/event/pictures", event_views.upload_picture, name="organize-event-picture"),
+    path("organize/preview", event_views.preview, name="organize-preview"),
+    path("organize/questions", answering.question_list, name="organize-questions"),
+    path("organize/questions/<int:pk>", answering.question, name="organize-question"),
     path("organize/packs", site_views.packs, name="organize-packs"),
     path("organize/teams", site_views.teams, name="organize-teams"),
     path("organize/submissions", site_views.submissions, name="organize-submissions"),

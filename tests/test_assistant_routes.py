@@ -11,7 +11,13 @@ from tests import route_walk
 from tests.factories import api_client, make_round, make_team, make_user
 from tests.leaderboard.playing import finish
 
-FOR_ASSISTANTS = {"organize-assisting", "organize-assisting-run"}
+FOR_ASSISTANTS = {
+    "organize-assisting",
+    "organize-assisting-run",
+    "organize-preview",
+    "organize-questions",
+    "organize-question",
+}
 
 
 def client_of(user):

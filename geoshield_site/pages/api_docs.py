@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from environment.openapi.episode_api import request_examples
+from event.look import shown_engines
 from geoshield.engine import Engine
 from geoshield.registry import DEFAULT_ENV, all_engines, short_name
 from geoshield_site.api import agent_protocol
@@ -21,7 +22,8 @@ _PLATFORM = "platform"
 def docs(request: HttpRequest) -> HttpResponse:
     site = site_url(request)
     engines = {short_name(engine): engine for engine in all_engines()}
-    chosen = request.GET.get("api", DEFAULT_ENV)
+    shown = [short_name(engine) for engine in shown_engines()]
+    chosen = request.GET.get("api", DEFAULT_ENV if DEFAULT_ENV in shown else shown[0])
     if chosen == _PLATFORM:
         document, commands = reverse("platform-openapi"), _platform_commands(f"{site}/api/v1")
     elif chosen in engines:
@@ -29,7 +31,8 @@ def docs(request: HttpRequest) -> HttpResponse:
         document, commands = f"{base}/openapi.json", _episode_commands(site + base, engines[chosen])
     else:
         raise Http404("There is no such API.")
-    tabs = {**{name: engine.title for name, engine in engines.items()}, _PLATFORM: "Platform"}
+    tabs = {name: engine.title for name, engine in engines.items() if name in (*shown, chosen)}
+    tabs[_PLATFORM] = "Platform"
     context = {"tabs": tabs, "chosen": chosen, "document": document, "commands": commands}
     calls = [(name, *map(json.dumps, pair)) for name, pair in agent_protocol.examples().items()]
     return render(request, "environment/docs.html", {**context, "agent_calls": calls})

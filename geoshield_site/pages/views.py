@@ -6,7 +6,7 @@ from django.views.decorators.http import require_safe
 
 from accounts.models import Team
 from environment.descriptions import listing
-from geoshield.registry import all_engines
+from event.look import shown_engines
 from geoshield_site.pages.radar import contacts
 from leaderboard import featured
 from rounds.models import Round
@@ -18,7 +18,9 @@ FEATURED_ENV = "watch"
 
 @require_safe
 def home(request: HttpRequest) -> HttpResponse:
-    environments = sorted(map(listing, all_engines()), key=lambda each: each["name"] != FEATURED_ENV)
+    environments = sorted(map(listing, shown_engines()), key=lambda each: each["name"] != FEATURED_ENV)
+    shows_default = any(environment["default"] for environment in environments)
+    reset = "/reset" if shows_default else f"/envs/{environments[0]['name']}/reset"
     context = {
         "environments": environments,
         "featured_env": FEATURED_ENV,
@@ -30,6 +32,6 @@ def home(request: HttpRequest) -> HttpResponse:
         ).count(),
         "top": featured.top(request.user),
         "commands": first_commands(request, None),
-        "reset_command": shlex.join(["curl", "-X", "POST", request.build_absolute_uri("/reset")]),
+        "reset_command": shlex.join(["curl", "-X", "POST", request.build_absolute_uri(reset)]),
     }
     return render(request, "pages/home.html", context)

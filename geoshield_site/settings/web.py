@@ -96,6 +96,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "geoshield_site.middleware.navigation.avoid_dead_ends",
     "allauth.account.middleware.AccountMiddleware",
+    "event.terms.require_acceptance",
     "accounts.two_factor.middleware",
 ]
 

@@ -5,11 +5,11 @@ from datetime import timedelta
 from smtplib import SMTPRecipientsRefused
 
 from django.conf import settings
-from django.core.mail import send_mail
 from django.db.models import Exists, OuterRef
 from django.template.loader import render_to_string
 from django.utils import timezone
 
+from accounts.mail import send_mail
 from accounts.models import User
 from submissions.models import Submission
 from submissions.runs.report import Report
@@ -40,10 +40,10 @@ def _send(submission: Submission) -> None:
     if addresses := list(members.values_list("email", flat=True)):
         context = {"submission": submission, "report": Report(submission), "site_url": settings.SITE_URL}
         body = render_to_string("submissions/ended.txt", context)
-        subject = f"[GeoShield] Submission {submission.pk} {submission.status}"
+        subject = f"Submission {submission.pk} {submission.status}"
         for address in addresses:
             try:
-                send_mail(subject, body, None, [address])
+                send_mail(subject, body, address)
             except SMTPRecipientsRefused:
                 # Trying again would not help this member, and would repeat the mail to the others.
                 logger.warning("%s: the mail server refused a member's address", submission)

@@ -6,6 +6,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from event.models import Page, Question
 from leaderboard.baselines import play_all
 from organize.urls import urlpatterns
 from rounds.models import LogEntry, PackPart, Round
@@ -15,7 +16,8 @@ from tests.factories import make_pack, make_round, make_team, make_user, pack_ca
 from tests.leaderboard.playing import ago, change, finish, names, play, start
 
 ROUND = "/organize/rounds/spring"
-ARGUMENTS = {"slug": "spring", "format": "xlsx", "team": "owls", "pk": 9001}
+ARGUMENTS = {"slug": "spring", "format": "xlsx", "team": "owls", "pk": 9001, "page": "faq"}
+POST_ONLY = ["/organize/preview", "/organize/event/pictures"]
 PAGES = [
     reverse(route.name, kwargs={name: ARGUMENTS[name] for name in route.pattern.converters})
     for route in urlpatterns
@@ -33,6 +35,12 @@ def owls(db):
     return make_team("Owls", make_user(pk=ARGUMENTS["pk"]))
 
 
+@pytest.fixture
+def event(spring, owls):
+    Page.objects.create(slug=ARGUMENTS["page"], title="FAQ", text="None yet.")
+    Question.objects.create(pk=ARGUMENTS["pk"], round=spring, team=owls, text="When?")
+
+
 def logged():
     return list(LogEntry.objects.filter(actor__label="boss@example.org").values_list("action", flat=True))
 
@@ -43,14 +51,14 @@ def pack_file(name, cases):
 
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("page", PAGES)
-def test_a_page_is_for_organizers_only(client, organizer, spring, owls, page):
+def test_a_page_is_for_organizers_only(client, organizer, spring, owls, event, page):
     captain = signed_in(owls.captain)
     assert client.get(page).url.startswith(reverse("account_login"))
     assert captain.get(page).status_code == captain.post(page, {"act": "delete"}).status_code == 403
-    assert organizer.get(page).status_code == 200
+    assert organizer.get(page).status_code == (405 if page in POST_ONLY else 200)
 
 
-def test_no_page_makes_a_query_for_each_row(organizer, spring, owls):
+def test_no_page_makes_a_query_for_each_row(organizer, spring, owls, event):
     def count(page):
         with CaptureQueriesContext(connection) as queries:
             organizer.get(page)
@@ -65,6 +73,7 @@ def test_no_page_makes_a_query_for_each_row(organizer, spring, owls):
             team = make_team()
             # Unlike scores, since the actions of runs that tie are read once.
             finish(spring, team, 1 / team.pk), start(make_round(), team), make_pack(team.slug)
+            Question.objects.create(round=spring, team=team, text="Why?")
         counts.append({page: count(page) for page in PAGES})
     assert counts[0] == counts[1]
 

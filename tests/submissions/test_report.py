@@ -157,8 +157,8 @@ def test_mail_goes_once_to_those_who_want_it_and_is_retried(played, team, mailou
 def test_a_refused_address_costs_the_others_nothing(played, team, monkeypatch):
     tried = []
 
-    def refuse_the_first(subject, body, sender, to):
-        tried.extend(to)
+    def refuse_the_first(subject, body, to):
+        tried.append(to)
         if len(tried) == 1:
             raise SMTPRecipientsRefused({})
 

@@ -4,6 +4,12 @@ import { byId, fill, option } from "./dom.js";
 const form = byId("picker");
 const { env, task, seed } = form.elements;
 
+/** Those that the organizers chose to show. A link can still lead to another. */
+function shownOf(environments) {
+  const shown = environments.filter(({ name }) => form.dataset.shown.split(" ").includes(name));
+  return shown.length ? shown : environments;
+}
+
 export const randomSeed = () => String(crypto.getRandomValues(new Uint32Array(1))[0] % 1_000_000);
 
 export const queryFor = (choice) => `?${new URLSearchParams({ env: choice.environment.name, task: choice.task.task_id, seed: choice.seed })}`;
@@ -17,7 +23,8 @@ export function readChoice(environments, parameters) {
     if (wanted && !found) problems.push(`There is no ${name} “${wanted.slice(0, 40)}”, so another was chosen.`);
     return found || fallback;
   }
-  const environment = pick("env", (name) => environments.find((each) => [each.name, each.id].includes(name)), environments.find((each) => each.default));
+  const shown = shownOf(environments);
+  const environment = pick("env", (name) => environments.find((each) => [each.name, each.id].includes(name)), shown.find((each) => each.default) ?? shown[0]);
   return {
     environment,
     task: pick("task", (id) => environment.tasks.find((each) => String(each.task_id) === id), environment.tasks[0]),
@@ -27,7 +34,9 @@ export function readChoice(environments, parameters) {
 }
 
 export function showChoice(choice) {
-  env.value = choice.environment.name;
+  const { name, title } = choice.environment;
+  if (![...env.options].some(({ value }) => value === name)) env.append(option(name, title));
+  env.value = name;
   fill(task, choice.environment.tasks.map(({ task_id, name }) => option(task_id, `${task_id} · ${name}`)));
   task.value = choice.task.task_id;
   seed.value = choice.seed;
@@ -45,7 +54,7 @@ function showAgents(names) {
 /** Call `start` with each choice that the visitor makes. */
 export function offerChoices(environments, start) {
   const choose = () => start(readChoice(environments, new URLSearchParams(new FormData(form))));
-  fill(env, environments.map(({ name, title }) => option(name, title)));
+  fill(env, shownOf(environments).map(({ name, title }) => option(name, title)));
   env.addEventListener("change", () => {
     task.selectedIndex = 0;
     choose();
