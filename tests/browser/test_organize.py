@@ -6,12 +6,12 @@ from playwright.sync_api import expect
 from tests.browser.checks import MARKUP, assert_markup_is_text, assert_usable
 
 
-def sign_in(page, printed):
+def sign_in(page, printed, lands_on="/organize"):
     page.goto("/accounts/login/")
     page.fill("[name=login]", re.search(r"Email: +(\S+)", printed)[1])
     page.fill("[name=password]", re.search(r"Password: (\S+)", printed)[1])
     page.locator("main").get_by_role("button", name="Sign in").click()
-    expect(page).to_have_url(re.compile("/organize$"))
+    expect(page).to_have_url(re.compile(f"{lands_on}$"))
 
 
 def test_a_rounds_times_are_typed_and_shown_in_the_readers_zone(visit, site):

@@ -1,5 +1,7 @@
 """An organizer corrects, duplicates, withdraws and deletes rounds, and finds out afterwards what happened."""
 
+import html
+import re
 from datetime import timedelta
 
 import pytest
@@ -253,3 +255,20 @@ def test_a_trial_is_listed_under_its_round(organizer):
     accepting.start_trial(make_user(is_staff=True), load(), make_agent(trial_team()))
     table = organizer.get("/organize/submissions?round=spring").text.partition("<tbody>")[2]
     assert ">Spring</a>" in table and "trial, unranked" in table
+
+
+def test_no_link_or_form_of_a_frozen_rounds_public_view_leads_to_live_figures(organizer):
+    round, teams = make_round("spring", freezes=days(-0.01)), [make_team(), make_team()]
+    for team in teams:
+        finish(round, team, 0.25, finished_at=days(-0.02), submitted_at=days(-0.03))
+    finish(round, teams[0], 0.875)
+    assert "0.875" in organizer.get("/rounds/spring/compare").text
+    seen, to_visit = set(), {"/rounds/spring?public"}
+    while to_visit:
+        seen.add(address := to_visit.pop())
+        page = organizer.get(address).getvalue().decode(errors="replace")
+        assert "0.875" not in page, address
+        links = re.findall(r'<a [^>]*href="(/rounds/spring[^"#]*)', page)
+        to_visit |= set(map(html.unescape, links)) - seen
+    assert "/rounds/spring/compare?public" in seen and any("/teams/" in each for each in seen)
+    assert "public" in Sent(organizer.get("/rounds/spring/compare?public").text).fields
