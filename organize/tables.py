@@ -22,6 +22,7 @@ from rounds.models import (
     Benchmark,
     Disqualification,
     Entrant,
+    EntryRequest,
     LogEntry,
     PackPart,
     RosterEntry,
@@ -42,6 +43,11 @@ _LAST_COLUMNS = (
     "cases",
     "holdout",
     "reveal",
+    "needs_approval",
+    "lock_teams",
+    "late_submissions",
+    "withdrawn_at",
+    "withdrawal_reason",
 )
 _ROUND_COLUMNS = [
     *(field.name for field in fields(Definition) if field.name not in _LAST_COLUMNS),
@@ -84,6 +90,8 @@ def _rounds() -> Iterator[Json]:
             **values_of(round),
             "state": round.state,
             "published_at": round.published_at,
+            "withdrawn_at": round.withdrawn_at,
+            "withdrawal_reason": round.withdrawal_reason,
             "commitment": round.commitment,
             "key": round.key if round.published_at else None,
         }
@@ -122,6 +130,7 @@ def tables() -> list[Table]:
             "answered_at",
         ),
         _table("admissions", Admission.objects.all(), "round__slug team__slug"),
+        _table("entry_requests", EntryRequest.objects.all(), "round__slug team__slug created_at declined_because"),
         _table("rosters", RosterEntry.objects.all(), "round__slug user__email user__name user__roster_id"),
         _table("rules", RulesVersion.objects.all(), "id round__slug text"),
         _table(
@@ -144,7 +153,7 @@ def tables() -> list[Table]:
             "id round__slug team__slug agent url submitted_by__email status submitted_at started_at "
             "finished_at rerun_of superseded episodes_total episodes_done episodes_failed score "
             "task_summaries failure agent_name method link episodes_invalid trial_of__slug "
-            "kind code_sha256 tokens_used attempt",
+            "kind code_sha256 tokens_used attempt late_in__slug",
         ),
         _table("uploads", Upload.objects.all(), "team__slug archive__sha256 archive__size uploaded_at"),
         _table(
