@@ -130,7 +130,9 @@ def tables() -> list[Table]:
             "answered_at",
         ),
         _table("admissions", Admission.objects.all(), "round__slug team__slug"),
-        _table("entry_requests", EntryRequest.objects.all(), "round__slug team__slug created_at declined_because"),
+        _table(
+            "entry_requests", EntryRequest.objects.all(), "round__slug team__slug created_at declined_because"
+        ),
         _table("rosters", RosterEntry.objects.all(), "round__slug user__email user__name user__roster_id"),
         _table("rules", RulesVersion.objects.all(), "id round__slug text"),
         _table(

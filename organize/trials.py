@@ -36,6 +36,6 @@ class StartTrial(Act):
 
 def panel(request: HttpRequest, round: Round) -> dict[str, Any]:
     return {
-        "trial_command": commands.submit(request, round.slug, "--trial", spec="random"),
+        "trial_command": commands.trial(request, round),
         "trials": round.trials.select_related("agent").order_by("-pk")[:_TRIALS_SHOWN],
     }

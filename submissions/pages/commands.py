@@ -68,6 +68,11 @@ def first_commands(request: HttpRequest, round: Round | None, *options: str) -> 
     }
 
 
+def trial(request: HttpRequest, round: Round) -> str:
+    words = ["--agent", "random", "--round", round.slug, "--site", site_url(request), "--trial"]
+    return shlex.join(["geoshield", "submit", *words])
+
+
 def check(submission: Submission) -> str:
     """Return the command that calls a run's URL as the run did, or nothing if only the site has its tasks."""
     words = ["geoshield", "check", submission.url, "--team", submission.team.slug]

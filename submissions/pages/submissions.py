@@ -89,7 +89,9 @@ def _upload_context(submission: Submission) -> dict[str, object]:
     """Return the stored code, and a check's ranked run of the same code or a ranked run's check."""
     same = submission.team.submissions.filter(code_sha256=submission.code_sha256, spec=submission.spec)
     others = (
-        same.filter(round=None) if submission.round else same.exclude(round=None).filter(pk__gt=submission.pk)
+        same.filter(round=None, late_in=None)
+        if submission.round
+        else same.exclude(round=None).filter(pk__gt=submission.pk)
     )
     return {
         "upload": storage.stored(submission.team).filter(archive=submission.code_sha256).first(),
