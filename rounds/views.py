@@ -22,7 +22,7 @@ class AcceptRules(Act):
 
     def perform(self) -> str:
         rules.accept_rules(self.user, self.subject, self.cleaned_data["digest"])
-        self.next_page = reverse("portal")
+        self.next_page = reverse("portal", query={"round": self.subject.slug})
         return f"Your team has accepted the rules of {self.subject.title}."
 
 

@@ -62,7 +62,7 @@ def print_submission(submission: Json) -> None:
         lines.append(
             f"It would have had place {stood['rank']} of {stood['rows'] + 1} (range {best} to {worst})."
         )
-    lines += _problems(submission)
+    lines += problem_lines(submission)
     lines += log_lines(submission)
     lines += filter(None, [submission["error"], submission["page_url"]])
     for line in lines:
@@ -75,7 +75,8 @@ def log_lines(submission: Json) -> list[str]:
     return ["The agent's log:", *(f"  {line}" for line in lines)] if lines else []
 
 
-def _problems(submission: Json) -> Iterator[str]:
+def problem_lines(submission: Json) -> Iterator[str]:
+    """Yield what a run says of its invalid actions and lost episodes."""
     if invalid := submission.get("episodes_invalid"):
         yield f"{invalid} of {submission['episodes_done']} episodes had an invalid action."
         example = submission["invalid_example"]

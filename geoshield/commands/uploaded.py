@@ -7,7 +7,7 @@ from pathlib import Path
 from rich.filesize import decimal
 
 from geoshield.agents.archive import MAX_ARCHIVE_BYTES, MIB, Code, read_path
-from geoshield.commands.terminal import follow_with_bar, log_lines, say
+from geoshield.commands.terminal import follow_with_bar, log_lines, problem_lines, say
 from geoshield.errors import RequestError, TooLargeError
 from geoshield.remote.platform_client import PlatformClient
 from geoshield.wire import Json
@@ -79,7 +79,6 @@ def _follow_check(portal: PlatformClient, check: Json) -> bool:
     check = follow_with_bar(portal, check["id"])
     failed, lost = check["status"] == "failed", check["episodes_failed"]
     say(f"The check has {check['status']}, and lost {lost} of {check['episodes_total']} episodes.")
-    causes = (f"{group['example'].rstrip('.')}. {group['advice']}" for group in check["failures"] or ())
-    for line in filter(None, [check["error"], *causes, *log_lines(check)]):
+    for line in filter(None, [check["error"], *problem_lines(check), *log_lines(check)]):
         say(line)
     return bool(failed or lost == check["episodes_total"])

@@ -90,8 +90,8 @@ def test_from_sign_up_to_a_replay_and_a_place_on_the_board(visit, site, round_sl
     register(page, site.start_agent("markup_agent:act", slug))
     link(page, "Agent").click()
     assert_usable(page)
-    for task in set(all_task_names()) - {"triage/2", "triage/3"}:
-        page.get_by_label(task).uncheck()
+    for task in all_task_names():
+        page.get_by_label(task).set_checked(task in ("triage/2", "triage/3"))
     button(page, "Run a check").click()
     expect(page.locator("#progress .badge")).to_have_text("finished")
     assert_markup_is_text(page.locator("#results"))

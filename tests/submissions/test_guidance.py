@@ -186,8 +186,10 @@ def test_the_rules_are_a_step_until_they_are_accepted(team, browser):
     round = make_round(rules="Be kind.")
     steps = re.search(r'id="first-steps".*?</section>', browser.get("/portal").text, re.S)[0]
     assert steps.index("Accept the rules") < steps.index(f"--round {round.slug}")
-    rules.accept_rules(team.captain, round, rules.digest(round.rules))
-    assert "Accept the rules" not in browser.get("/portal").text
+    make_round(opens=timezone.now())
+    form = {"act": "accept", "digest": rules.digest(round.rules)}
+    page = browser.post(f"/rounds/{round.slug}/rules", form, follow=True).text
+    assert "Accept the rules" not in page and round.slug in command(page, "submit")
 
 
 @pytest.mark.parametrize(("kind", "words"), [("upload", "mine:act --upload mine.py"), ("url", "submit URL")])
