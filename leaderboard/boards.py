@@ -139,7 +139,7 @@ class Leaderboard:
 
 def board_for(round: Round, viewer: Viewer) -> Leaderboard:
     """Return the board that the viewer may see. Before publication, organizers always get the live one."""
-    withheld = is_withheld(round)
+    withheld = is_withheld(round) or round.withdrawn_at is not None
     # The analysis is large, and needed only for what is not in the cache.
     boards = round.boards.defer("rank_ranges", "records")
     if round.published_at:
@@ -147,7 +147,7 @@ def board_for(round: Round, viewer: Viewer) -> Leaderboard:
     elif not withheld or (viewer and viewer.is_staff):
         board = boards.get_or_create(round=round, kind=Board.Kind.LIVE)[0]
     else:
-        board = None if round.format.seals_scores else standings.frozen_board(round)
+        board = None if round.format.seals_scores or round.withdrawn_at else standings.frozen_board(round)
     private = withheld and board is not None and board.kind == Board.Kind.LIVE
     leaderboard = Leaderboard(round, board, private)
     if board:

@@ -5,24 +5,33 @@ nothing has to be invalidated. A lone viewer shares nothing. The longer the queu
 requests one result serves.
 """
 
+import copy
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from typing import Any, NamedTuple, TypeVar
 
 from cachetools import LRUCache
+from django.conf import settings
+from django.contrib.auth import BACKEND_SESSION_KEY, HASH_SESSION_KEY, SESSION_KEY
+from django.contrib.auth.models import AnonymousUser
+from django.contrib.sessions.models import Session
 from django.db import connection
-from django.http import HttpRequest
+from django.http import HttpRequest, parse_cookie
+from django.utils import timezone
+from django.utils.crypto import constant_time_compare
 
 from accounts.models import User
+from environment.asgi import Scope
 from leaderboard.featured import has_private_rounds
 from rounds.models import Round
 
 T = TypeVar("T")
 
 ARRIVED = "geoshield.arrived"
-"""The key of the ASGI scope under which the gateway notes a request's `time.monotonic()`."""
+"""The key of the ASGI scope that holds the `time.monotonic()` at which the request reached the process."""
 
 
 class RoundLink(NamedTuple):
@@ -32,11 +41,21 @@ class RoundLink(NamedTuple):
 
 _latest: LRUCache[Hashable, tuple[float, Future[Any]]] = LRUCache(64)
 _lock = threading.Lock()
+# The time, path and cookies of the latest requests, of which some are still waiting for a thread.
+_arrivals: deque[tuple[float, str, bytes]] = deque(maxlen=500)
+
+
+def note_arrival(scope: Scope) -> Scope:
+    """Return the scope of a request that is about to queue for a thread, with the time."""
+    now = time.monotonic()
+    if cookies := dict(scope["headers"]).get(b"cookie"):
+        _arrivals.append((now, scope["path"], cookies))
+    return {**scope, ARRIVED: now}
 
 
 def shared(request: HttpRequest, key: Hashable, make: Callable[[], T]) -> T:
     """Return `make()`, or the result of another call with this key. Callers must not change it."""
-    arrived = getattr(request, "scope", {}).get(ARRIVED)
+    arrived = _arrival(request)
     if arrived is None:
         return make()
     with _lock:
@@ -54,6 +73,43 @@ def shared(request: HttpRequest, key: Hashable, make: Callable[[], T]) -> T:
     except Exception as error:  # noqa: BLE001  (all who wait get it, and so does this caller)
         own.set_exception(error)
     return own.result()
+
+
+def _arrival(request: HttpRequest) -> float | None:
+    """Return None for a request that did not come through the gateway."""
+    arrived: float | None = getattr(request, "scope", {}).get(ARRIVED)
+    return arrived
+
+
+def viewer_of(request: HttpRequest) -> User | AnonymousUser:
+    """Return `request.user`, reading it together with those of the requests that wait for the same page.
+
+    A session and its user are two queries, which cost more than all the rest of a shared page. Only a login
+    that is plainly in order is taken from here, and Django decides about any other.
+    """
+    key, arrived = request.session.session_key, _arrival(request)
+    if key and arrived is not None:
+        users = shared(request, ("logins", request.path), lambda: _read_logins(request.path, arrived))
+        if key in users:
+            return copy.copy(users[key])
+    return request.user
+
+
+def _read_logins(path: str, since: float) -> dict[str, User]:
+    """Return the users of the requests for this path since then, by the key of their session."""
+    cookies = {own for at, asked, own in _arrivals.copy() if at >= since and asked == path}
+    keys = {parse_cookie(each.decode("latin-1")).get(settings.SESSION_COOKIE_NAME, "") for each in cookies}
+    sessions = Session.objects.filter(pk__in=filter(str.isalnum, keys), expire_date__gt=timezone.now())
+    logins = {session.pk: session.get_decoded() for session in sessions}
+    people = User.objects.filter(is_active=True, pk__in=[each.get(SESSION_KEY) for each in logins.values()])
+    users = {str(user.pk): user for user in people}
+    return {
+        key: user
+        for key, login in logins.items()
+        if (user := users.get(login.get(SESSION_KEY, "")))
+        and login.get(BACKEND_SESSION_KEY) in settings.AUTHENTICATION_BACKENDS
+        and constant_time_compare(login.get(HASH_SESSION_KEY, ""), user.get_session_auth_hash())
+    }
 
 
 def is_ordinary(viewer: object) -> bool:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from django.utils.safestring import mark_safe
+
 from geoshield.wire import Json
 
 Steps = Sequence[tuple[datetime, float]]
@@ -39,18 +41,24 @@ class Scale:
         ]
 
     def bar(self, score: float, interval: Sequence[float], sign: str = "") -> dict[str, str]:
-        """Return the context of `leaderboard/_bar.html`.
+        """Return a `score` and its `interval` as text and as an `svg`, which marks zero if there is a `sign`.
 
-        It is all text, so the template does not localise it.
+        A page of a board has some 500 of these, on which a template would spend most of the page's time.
         """
         low, high = interval
-        return {
-            "score": f"{score:{sign}.3f}",
-            "interval": f"{low:{sign}.3f} to {high:{sign}.3f}",
-            "start": f"{self.percent(low)}%",
-            "width": f"{self.percent(high) - self.percent(low):.2f}%",
-            "point": f"{self.percent(score)}%",
-        }
+        text, start, point = f"{low:{sign}.3f} to {high:{sign}.3f}", self.percent(low), self.percent(score)
+        width = self.percent(high) - start
+        zero = (
+            sign
+            and f'<line class="zero" x1="{self.percent(0)}%" x2="{self.percent(0)}%" y1="-50%" y2="150%"/>'
+        )
+        svg = (
+            f'<svg class="interval" role="img"><title>95% interval: {text}</title>'
+            f'<line class="track" x2="100%" y1="50%" y2="50%"/>{zero}'
+            f'<rect class="range" x="{start}%" width="{width:.2f}%" y="20%" height="60%"/>'
+            f'<line class="point" x1="{point}%" x2="{point}%" y2="100%"/></svg>'
+        )
+        return {"score": mark_safe(f"{score:{sign}.3f}"), "interval": text, "svg": mark_safe(svg)}
 
 
 def table(rows: Sequence[Json], tasks: Sequence[str]) -> tuple[list[Json], Scale]:

@@ -16,7 +16,7 @@ from urllib.parse import urlencode
 from django.contrib import messages
 from django.contrib.auth.models import AnonymousUser
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.middleware.csrf import get_token
 from django.shortcuts import render
 from django.template.loader import render_to_string
@@ -66,19 +66,21 @@ class _Page:
 @require_safe
 @not_shared
 def featured(request: HttpRequest) -> HttpResponse:
+    request.user = crowds.viewer_of(request)
     return _reply(request, partial(default_round, request.user))
 
 
 @require_safe
 @not_shared
 def round_page(request: HttpRequest, slug: str) -> HttpResponse:
+    request.user = crowds.viewer_of(request)
     return _reply(request, partial(find_round, request, slug))
 
 
 @require_safe
 @cache_control(no_cache=True)
 def live(request: HttpRequest, slug: str) -> HttpResponse:
-    """A visitor's page, whoever asks. Open boards poll it, and the gateway keeps it for a second."""
+    """A visitor's page, whoever asks. Open boards poll it, and the gateway keeps it for a moment."""
     visitor = copy.copy(request)
     visitor.user = AnonymousUser()
     vars(visitor).pop("_messages", None)
@@ -92,6 +94,8 @@ def _reply(request: HttpRequest, find: Callable[[], Round | None]) -> HttpRespon
 
     def draw() -> _Page | None:
         round = find()
+        if round and round.is_private and round.slug not in dict(rounds):
+            raise Http404("The viewer was admitted just now, but not those who would share this page.")
         return _draw(drawn_for, round, rounds) if round else None
 
     if crowds.is_ordinary(viewer) and not len(messages.get_messages(request)):  # type: ignore[arg-type]

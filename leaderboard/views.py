@@ -99,7 +99,7 @@ def comparison_page(request: HttpRequest, slug: str) -> HttpResponse:
     difference, (low, high) = lines[0]["difference"], lines[0]["interval"]
     margin = (-difference, (-high, -low)) if high < 0 else (difference, (low, high))
     context["margin"] = scale.bar(*margin, sign="+")
-    context.update(first=names[0], second=names[1], lines=lines, zero=f"{scale.percent(0)}%")
+    context.update(first=names[0], second=names[1], lines=lines)
     return _render(request, "comparison", leaderboard, context)
 
 

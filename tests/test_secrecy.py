@@ -19,6 +19,7 @@ from geoshield.registry import get_engine
 from geoshield.triage import generate_procedural_case
 from leaderboard import baselines, cache, qualifying
 from leaderboard.publishing import publish
+from rounds.access import admit
 from rounds.log import record
 from rounds.models import Entrant, PackPart, Round
 from rounds.pack_choice import own_parts
@@ -45,6 +46,10 @@ QUERIES = [
     "/trajectory?session_id={session}",
     "/rounds/open/compare?first=owner&second=rival",
     "/rounds/final/compare?first=owner&second=rival",
+    "/rounds/open?team=owner&sort=-score",
+    "/rounds/open/live?team=owner",
+    "/rounds/final/live?team=owner",
+    "/rounds/final/screen?reveal",
 ]
 
 
@@ -430,3 +435,55 @@ def test_nothing_shown_before_publication_depends_on_a_held_out_episode(db, cloc
     del world.clients["organizer"]
     lost = world.shown(lambda run: {"score": 0, "failure": "unreadable", "invalid_action": "nonsense"})
     assert differences(lost, before) == []
+
+
+class Spectators:
+    """Those who watch a round, in a hall or elsewhere. A picture cannot be searched, so replies are compared."""
+
+    SHOWN = ("/live?team=owner", "/screen", "/screen?reveal", "/embed", "/card.png")
+
+    def __init__(self, **fields):
+        self.owner, self.rival = make_team("Owner"), make_team("Rival")
+        self.round = make_round("hall", **{"closes": ago(minutes=-5), **fields})
+        users = [None, self.owner.captain, make_user(is_staff=True)]
+        self.clients = [World.signed_in(user) for user in users]
+
+    def see(self):
+        paths = [*(f"/rounds/hall{path}" for path in self.SHOWN), "/teams/owner", "/rounds.ics"]
+        replies = {(n, path): each.get(path) for n, each in enumerate(self.clients) for path in paths}
+        # A form's token is new each time.
+        return {key: re.sub(rb'value="\w{64}"', b"", reply.content) for key, reply in replies.items()}
+
+
+@pytest.mark.parametrize("hidden_by", ["freeze", "seal", "withdrawal"])
+def test_no_spectator_learns_of_a_hidden_result_even_at_an_organizers_computer(db, clock, hidden_by):
+    hall = Spectators(**({"kind": "final"} if hidden_by == "seal" else {}))
+    empty = hall.see()
+    finish(hall.round, hall.rival, 0.25)
+    finish(hall.round, hall.owner, 0.125)
+    changed = {path for (_, path), reply in hall.see().items() if reply != empty[_, path]}
+    assert len(changed) == (0 if hidden_by == "seal" else len(hall.SHOWN) + 1)
+    if hidden_by == "freeze":
+        change(hall.round, freezes=ago(seconds=0))
+    elif hidden_by == "withdrawal":
+        change(hall.round, withdrawn_at=ago(seconds=0), withdrawal_reason="A mistake")
+    clock.shift(timedelta(seconds=1))
+    before = hall.see()
+    assert any(b"0.250" in reply for reply in before.values()) == (hidden_by == "freeze")
+    finish(hall.round, hall.owner, 0.875)
+    finish(hall.round, make_team("Latecomer"), 0.5)
+    assert [key for key, reply in hall.see().items() if reply != before[key]] == []
+
+
+def test_what_is_the_same_for_everyone_does_not_exist_for_a_private_round(db):
+    hall = Spectators(visibility="private")
+    admit(hall.round, hall.owner, None)
+    finish(hall.round, hall.owner, 0.5)
+    visitor, member, organizer = hall.clients
+    for client in (member, organizer):
+        assert {client.get(f"/rounds/hall/{path}").status_code for path in ("live", "embed", "card.png")} == {
+            404
+        }
+        assert all("0.500" in client.get(path).text for path in ("/rounds/hall/screen", "/teams/owner"))
+        assert "og:" not in client.get("/rounds/hall").text
+    assert visitor.get("/teams/owner").status_code == visitor.get("/teams/nobody").status_code == 404

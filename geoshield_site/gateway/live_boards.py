@@ -1,7 +1,7 @@
 """Answers the polls of open boards from memory, so that their number costs neither a thread nor a query.
 
-Django is asked at most once a second for each address, and without the caller's headers. So a reply that is
-kept here can hold nothing of any viewer.
+Django is asked once for all who poll an address within `KEPT_SECONDS`, and without the caller's headers. So a
+reply that is kept here can hold nothing of any viewer.
 """
 
 import asyncio
@@ -15,7 +15,8 @@ from cachetools import LRUCache
 
 from environment.asgi import Message, Scope, Send
 
-KEPT_SECONDS = 1
+# Boards poll every 3 seconds, and a result should show within 5.
+KEPT_SECONDS = 1.5
 
 _POLLED = re.compile(r"/rounds/[-\w]+/(live|embed)")
 # The headers that decide a reply's links, and whether the site answers at all.

@@ -1,7 +1,6 @@
 """Pages and the platform API behind the gateway. A thread makes a reply, and never waits for its reader."""
 
 import asyncio
-import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
@@ -21,7 +20,7 @@ from environment.admission import account_for
 from environment.asgi import Message, Receive, Scope, Send
 from environment.replays import takes_turns
 from environment.turns import TURNS, Lane
-from leaderboard.crowds import ARRIVED
+from leaderboard.crowds import note_arrival
 
 _CHUNK_BYTES = 64 * 1024
 
@@ -59,7 +58,7 @@ class Pages:
     async def _in_thread(
         self, threads: ThreadPoolExecutor, scope: Scope, body: IO[bytes]
     ) -> HttpResponseBase:
-        reply = partial(copy_context().run, self._reply, {**scope, ARRIVED: time.monotonic()}, body)
+        reply = partial(copy_context().run, self._reply, note_arrival(scope), body)
         with TURNS.ahead_of_practice():
             return await asyncio.get_running_loop().run_in_executor(threads, reply)
 
