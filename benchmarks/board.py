@@ -13,6 +13,7 @@ import time
 import tracemalloc
 from collections.abc import Callable
 from datetime import timedelta
+from unittest.mock import patch
 
 import django
 import numpy as np
@@ -175,6 +176,12 @@ def peak_megabytes(work: Callable[[Round], object], round: Round) -> float:
     return peak / 1e6
 
 
+def publish_unverified(round: Round) -> None:
+    """The episodes are invented, so they would not verify. `benchmarks.rush` times publishing real ones."""
+    with patch("leaderboard.publishing.verification_failures", return_value=[]):
+        publish(round, None)
+
+
 def download(round: Round) -> None:
     reply = client.get(f"/api/v1/rounds/{round.slug}/bundle")
     assert sum(map(len, reply.streaming_content)) == round.bundle.size
@@ -185,7 +192,7 @@ def bundle_table(agents: list[Agent]) -> Table:
     table = Table(
         "Peak memory", *(f"{runs * EPISODES:,} episodes" for runs in BUNDLE_RUNS), "Ratio", "Target"
     )
-    for name, work in {"Publishing": lambda round: publish(round, None), "Downloading": download}.items():
+    for name, work in {"Publishing, unverified": publish_unverified, "Downloading": download}.items():
         small, large = (peak_megabytes(work, round) for round in rounds)
         table.add_row(name, f"{small:.1f} MB", f"{large:.1f} MB", f"{large / small:.2f}", "flat")
     table.add_row("(size of the bundle)", *(f"{round.bundle.size / 1e6:.1f} MB" for round in rounds))

@@ -1,5 +1,7 @@
 """Pictures for the README and the landing page, taken on a real site: `python -m benchmarks.screenshots`.
 
+Name `board`, `dashboard` or `watch` to take only those.
+
 The teams are invented. Their scores are real: each serves a blend of the built-in agents over HTTP.
 """
 
@@ -7,6 +9,8 @@ import zlib
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
+
+import click
 
 from geoshield import runner
 from geoshield.agents.loading import load_agent
@@ -47,6 +51,7 @@ TEAMS = ("Coin Toss", "Tripwire", "Slow Lane", "Watchtower", "Night Shift", "Col
 
 
 def run_round(site):
+    """Returns the last team, which has yet to submit its blend."""
     now = datetime.now(UTC).replace(microsecond=0)
     site.load_round(f"""
         slug = "qualifier"
@@ -57,14 +62,22 @@ def run_round(site):
         tasks = ["triage/1", "triage/2", "triage/3", "triage/4", "crisis/1", "crisis/2"]
         episodes_per_task = 20
     """)
-    for name in TEAMS:
-        api = site.add_team(name)
-        slug = api.get("/team").json()["slug"]
-        url = site.start_agent(f"benchmarks.screenshots:{slug.replace('-', '_')}", slug)
-        agent = api.post("/agents", json={"name": "Blend", "url": url}).json()
-        submission = api.post("/rounds/qualifier/submissions", json={"agent": agent["id"]}).json()
-        assert ended(api, submission["id"])["status"] == "finished"
+    teams = {name: site.add_team(name) for name in TEAMS}
+    for name, api in teams.items():
+        submit(site, api, "rules" if name == TEAMS[-1] else blend_of(name))
     wait_for(lambda: len(api.get("/rounds/qualifier/leaderboard").json()["baselines"]) == 3, "the baselines")
+    return api
+
+
+def blend_of(team):
+    return f"benchmarks.screenshots:{team.lower().replace(' ', '_')}"
+
+
+def submit(site, api, program):
+    url = site.start_agent(program, api.get("/team").json()["slug"])
+    agent = api.post("/agents", json={"name": program.rpartition(":")[2], "url": url}).json()
+    submission = api.post("/rounds/qualifier/submissions", json={"agent": agent["id"]}).json()
+    assert ended(api, submission["id"])["status"] == "finished"
 
 
 def save(page, name, clip=None):
@@ -84,8 +97,14 @@ def photograph(page):
     fill_in_crisis(page, actions[6])
     page.evaluate("document.activeElement.blur(); scrollTo(0, 0)")
     save(page, "dashboard.png")
+
+
+def photograph_board(page, site):
+    """The board is open while a team overtakes others."""
+    last = run_round(site)
     page.goto("/leaderboard")
-    page.wait_for_selector("tr.baseline")
+    submit(site, last, blend_of(TEAMS[-1]))
+    page.wait_for_selector("[data-move^='▲']")
     save(page, "leaderboard.png")
 
 
@@ -107,12 +126,18 @@ def photograph_watch(page):
     page.locator(".theatre .ground").screenshot(path=LANDING_MAP, quality=72)
 
 
-def main():
-    with Site(PYTHONPATH=str(IMAGES.parents[1])) as site:
-        run_round(site.start())
-        with chromium() as browser:
-            for take in (photograph, photograph_watch):
-                take(new_page(browser, site.url, viewport={"width": 1440, "height": 1000}))
+@click.command()
+@click.argument("pictures", nargs=-1, type=click.Choice(["board", "dashboard", "watch"]))
+def main(pictures):
+    with Site(PYTHONPATH=str(IMAGES.parents[1])) as site, chromium() as browser:
+        site.start()
+        takes = {
+            "board": partial(photograph_board, site=site),
+            "dashboard": photograph,
+            "watch": photograph_watch,
+        }
+        for name in pictures or takes:
+            takes[name](new_page(browser, site.url, viewport={"width": 1440, "height": 1000}))
 
 
 if __name__ == "__main__":

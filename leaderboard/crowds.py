@@ -6,6 +6,7 @@ requests one result serves.
 """
 
 import copy
+import re
 import threading
 import time
 from collections import deque
@@ -16,10 +17,9 @@ from typing import Any, NamedTuple, TypeVar
 from cachetools import LRUCache
 from django.conf import settings
 from django.contrib.auth import BACKEND_SESSION_KEY, HASH_SESSION_KEY, SESSION_KEY
-from django.contrib.auth.models import AnonymousUser
 from django.contrib.sessions.models import Session
 from django.db import connection
-from django.http import HttpRequest, parse_cookie
+from django.http import HttpRequest, HttpResponseBase, parse_cookie
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare
 
@@ -29,9 +29,11 @@ from leaderboard.featured import has_private_rounds
 from rounds.models import Round
 
 T = TypeVar("T")
+Handler = Callable[[HttpRequest], HttpResponseBase]
 
 ARRIVED = "geoshield.arrived"
 """The key of the ASGI scope that holds the `time.monotonic()` at which the request reached the process."""
+_BOARD_PAGE = re.compile(r"/leaderboard|/rounds/[-\w]+")
 
 
 class RoundLink(NamedTuple):
@@ -81,18 +83,22 @@ def _arrival(request: HttpRequest) -> float | None:
     return arrived
 
 
-def viewer_of(request: HttpRequest) -> User | AnonymousUser:
-    """Return `request.user`, reading it together with those of the requests that wait for the same page.
+def login_middleware(get_response: Handler) -> Handler:
+    """Read the logins of all requests that wait for the same board together.
 
     A session and its user are two queries, which cost more than all the rest of a shared page. Only a login
     that is plainly in order is taken from here, and Django decides about any other.
     """
-    key, arrived = request.session.session_key, _arrival(request)
-    if key and arrived is not None:
-        users = shared(request, ("logins", request.path), lambda: _read_logins(request.path, arrived))
-        if key in users:
-            return copy.copy(users[key])
-    return request.user
+
+    def identify(request: HttpRequest) -> HttpResponseBase:
+        key, arrived, path = request.session.session_key, _arrival(request), request.path
+        if key and arrived is not None and _BOARD_PAGE.fullmatch(path):
+            users = shared(request, ("logins", path), lambda: _read_logins(path, arrived))
+            if key in users:
+                request.user = copy.copy(users[key])
+        return get_response(request)
+
+    return identify
 
 
 def _read_logins(path: str, since: float) -> dict[str, User]:

@@ -66,14 +66,12 @@ class _Page:
 @require_safe
 @not_shared
 def featured(request: HttpRequest) -> HttpResponse:
-    request.user = crowds.viewer_of(request)
     return _reply(request, partial(default_round, request.user))
 
 
 @require_safe
 @not_shared
 def round_page(request: HttpRequest, slug: str) -> HttpResponse:
-    request.user = crowds.viewer_of(request)
     return _reply(request, partial(find_round, request, slug))
 
 

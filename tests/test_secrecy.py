@@ -438,7 +438,7 @@ def test_nothing_shown_before_publication_depends_on_a_held_out_episode(db, cloc
 
 
 class Spectators:
-    """Those who watch a round, in a hall or elsewhere. A picture cannot be searched, so replies are compared."""
+    """Those who watch a round. A picture cannot be searched, so replies are compared."""
 
     SHOWN = ("/live?team=owner", "/screen", "/screen?reveal", "/embed", "/card.png")
 

@@ -54,7 +54,7 @@ def test_a_queue_of_members_costs_the_queries_of_one_and_each_gets_only_its_own(
     for queue in (sessions[:1], sessions[:1], sessions[:3]):
         with CaptureQueriesContext(connection) as queries:
             answer(*[arrive("/rounds/spring", session) for session in queue])
-        counts.append(len([query for query in queries if "event_" not in query["sql"]]))
+        counts.append(sum(bool(re.search("session|_user|leaderboard_", each["sql"])) for each in queries))
     assert counts[1] == counts[2]
 
     *pages, visitors = answer(*[arrive("/rounds/spring", session) for session in (*sessions, None)])
