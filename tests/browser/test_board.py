@@ -21,7 +21,7 @@ from accounts.models import Team
 from leaderboard import baselines, publishing
 from rounds.announcements import announce
 from rounds.models import Round
-from tests.factories import make_round, make_team
+from tests.factories import make_round, make_team, make_user
 from tests.leaderboard.playing import ago, change, finish
 round = Round.objects.filter(slug=SLUG).first()
 teams = list(Team.objects.filter(name__endswith=SLUG).order_by("pk"))
@@ -39,7 +39,8 @@ tasks = ["triage/1", "crisis/1"]
 round = make_round(SLUG, episodes_per_task=2, holdout=0.5, closes=ago(hours=-2), tasks=tasks)
 baselines.play_all(round)
 for n in range(1, 13):
-    finish(round, make_team(f"{{{MARKUP!r} if n == 3 else 'Team'}} {{n}} {{SLUG}}"), [0.8 - n / 50, n / 50])
+    name = f"{{{MARKUP!r} if n == 3 else 'Team'}} {{n}} {{SLUG}}"
+    finish(round, make_team(name, make_user(email=f"{{n}}@{{SLUG}}.example")), [0.8 - n / 50, n / 50])
 """)
 
     def do(self, code):
@@ -62,7 +63,7 @@ def hall(site):
 def sign_in(page, hall, number):
     cookie = hall.do(f"""
 from django.test import Client
-(client := Client()).force_login(teams[{number - 1}].captain)
+(client := Client()).force_login(teams[{number - 1}].members.get())
 print(client.cookies["sessionid"].value)""")
     page.context.add_cookies([{"name": "sessionid", "value": cookie.strip(), "url": hall.site.url}])
 

@@ -51,11 +51,11 @@ def test_a_queue_of_members_costs_the_queries_of_one_and_each_gets_only_its_own(
         finish(round, team, 0.75 - number / 8)
     disqualify(round, teams[3], None, "two accounts")
     sessions, counts = [login(team.captain) for team in teams], []
-    for queue in (sessions[:1], sessions[:1], sessions[:3]):
+    for queue in (*[sessions[:1]] * 3, sessions[:3]):
         with CaptureQueriesContext(connection) as queries:
             answer(*[arrive("/rounds/spring", session) for session in queue])
         counts.append(sum(bool(re.search("session|_user|leaderboard_", each["sql"])) for each in queries))
-    assert counts[1] == counts[2]
+    assert counts[-2] == counts[-1]
 
     *pages, visitors = answer(*[arrive("/rounds/spring", session) for session in (*sessions, None)])
     for rank, (team, page) in enumerate(zip(teams, pages, strict=True), start=1):
