@@ -133,7 +133,7 @@ class SaveRound(RuledAct):
     needs_approval = forms.ChoiceField(
         label="Approval",
         required=False,
-        choices=[("false", "Not needed"), ("true", "Teams ask, and you approve each")],
+        choices=[("false", "Not needed"), ("true", "Each team must ask")],
     )
     lock_teams = forms.ChoiceField(
         label="Teams' rosters",
@@ -210,6 +210,7 @@ class SaveRound(RuledAct):
             **values_of(self.source),
             **dates,
             "opens": dates["opens"] or now,
+            "title": f"{self.source.title[:100]} (copy)",
             "slug": next(slug for slug in slugs if not Round.objects.filter(slug=slug).exists()),
         }
 

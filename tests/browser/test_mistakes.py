@@ -11,13 +11,6 @@ from tests.browser.playing import button
 from tests.browser.test_organize import sign_in
 
 
-def shot(page, name):
-    for width in (1200, 390):
-        page.set_viewport_size({"width": width, "height": 800})
-        page.screenshot(path=f"/tmp/mistakes-{name}-{width}.png", full_page=True)
-    page.set_viewport_size({"width": 1200, "height": 800})
-
-
 def fill(page, **fields):
     for name, value in fields.items():
         page.fill(f"[name={name}]", value)
@@ -44,7 +37,6 @@ def test_a_round_is_corrected_entered_duplicated_and_withdrawn(visit, site):
     page.get_by_role("link", name="Edit").click()
     fill(page, closes="2091-07-15T09:00", episodes_per_task="4")
     assert_usable(page)
-    shot(page, "edit")
     button(page, "Save").click()
     expect(page.locator("#review")).to_contain_text("gets a new commitment")
     button(page, "Save").click()
@@ -60,7 +52,6 @@ def test_a_round_is_corrected_entered_duplicated_and_withdrawn(visit, site):
     page.reload()
     assert_markup_is_text(page.locator("#requests"))
     assert_usable(page)
-    shot(page, "manage")
     page.get_by_role("button", name=re.compile("^Approve")).dblclick()
     expect(page.locator("#requests")).to_contain_text("No team is waiting")
 
@@ -75,8 +66,5 @@ def test_a_round_is_corrected_entered_duplicated_and_withdrawn(visit, site):
     assert_markup_is_text(page.locator("#withdrawal"))
     member.goto(f"/rounds/{slug}")
     assert_markup_is_text(member.locator("#withdrawal"))
-    shot(member, "withdrawn")
     member.goto("/portal")
-    shot(member, "portal")
-    page.goto("/organize/new-duel")
-    shot(page, "duel")
+    assert_markup_is_text(member.locator(".notice.error"))

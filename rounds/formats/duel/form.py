@@ -45,7 +45,7 @@ class CreateDuel(SaveRound):
     verb = "Create the duel"
     instants = ("opens", "closes", "defence_closes")
     kind = freezes = rank_by = submissions_per_day = submissions_total = None  # type: ignore[assignment]
-    cases = holdout = late_submissions = None  # type: ignore[assignment]
+    cases = holdout = reveal = late_submissions = None  # type: ignore[assignment]
 
     closes = typed_field(
         "datetime-local", "Closes", "Nominations end, and the campaigns are collected.", required=True
