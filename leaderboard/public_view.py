@@ -20,13 +20,13 @@ _LINK = re.compile(
 _GET_FORM = re.compile(rb'<form(?![^>]*method="post")[^>]*>')
 
 
-def stays_public(view: _View) -> _View:
-    """Decorate a board's page, so that with `?public` it leads only to other public views."""
+def stays_public(view: _View, always: bool = False) -> _View:
+    """Decorate a board's page, so that with `?public`, or `always`, it leads only to other public views."""
 
     @wraps(view)
     def wrapped(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         reply = view(request, *args, **kwargs)
-        if "public" in request.GET and reply.content:
+        if (always or "public" in request.GET) and reply.content:
             page = _LINK.sub(_with_public, reply.content)
             reply.content = _GET_FORM.sub(rb'\g<0><input type="hidden" name="public">', page)
         return reply

@@ -8,7 +8,7 @@ urlpatterns = [
     path("leaderboard", stays_public(round_page.featured), name="leaderboard"),
     path("rounds/<slug:slug>", stays_public(round_page.round_page), name="round"),
     path("rounds/<slug:slug>/live", stays_public(round_page.live), name="round-live"),
-    path("rounds/<slug:slug>/screen", screen.screen, name="round-screen"),
+    path("rounds/<slug:slug>/screen", stays_public(screen.screen, always=True), name="round-screen"),
     path("rounds/<slug:slug>/embed", screen.embed, name="round-embed"),
     path("rounds/<slug:slug>/card.png", sharing.preview_picture, name="round-card"),
     path("rounds.ics", sharing.calendar, name="rounds-calendar"),

@@ -51,7 +51,8 @@ def test_a_late_run_is_told_its_place_and_changes_no_result(work, team, api, ser
     assert len(set(seeds)) == 18 and results() == before
     member = signed_in(team.captain)
     assert "Would have stood" in member.get(first.get_absolute_url()).text
-    assert "used up" in member.get("/portal").text
+    portal = member.get("/portal").text
+    assert "used up" in portal and "under a key of its own" in portal
     assert member.get(first.episodes.first().get_absolute_url()).status_code == 200
     assert signed_in(make_team().captain).get(first.get_absolute_url()).status_code == 404
 
