@@ -8,17 +8,18 @@ from typing import Any, NoReturn
 from allauth.account.signals import password_reset
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
-from allauth.socialaccount.models import SocialAccount, SocialLogin
-from allauth.socialaccount.providers.openid_connect import views
+from allauth.socialaccount.models import SocialAccount, SocialApp, SocialLogin
+from allauth.socialaccount.providers.oauth2.views import OAuth2CallbackView, OAuth2LoginView
 from django.conf import settings
 from django.contrib import messages
 from django.db import transaction
 from django.dispatch import receiver
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from requests import RequestException
 
 from accounts.models import User
+from accounts.oidc import Provider, ProviderError, error_in
 from accounts.organizers import reclaim
 from accounts.signup import signup_refusal
 
@@ -48,6 +49,11 @@ class SingleSignOnAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
         if user is None:
             _check_signup(request, address, claimed.verified)
         elif not claimed.verified:
+            logger.warning(
+                "Single sign-on refused an address at %s, which the provider has not verified. "
+                "If it never says so, see OIDC_TRUSTED_DOMAINS, or xms_edov for a multi-tenant issuer.",
+                address.partition("@")[2],
+            )
             _refuse(request, "Your provider has not verified your address. Sign in with your password.")
         else:
             with transaction.atomic():
@@ -58,11 +64,9 @@ class SingleSignOnAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
     def on_authentication_error(
         self, request: HttpRequest, provider: Any, error: Any = None, exception: Any = None, **_: Any
     ) -> None:
-        if error == "cancelled":
-            _refuse(request, "Single sign-on was cancelled.")
-        # The exception's text may quote the provider's reply, with tokens in it.
-        logger.warning("Single sign-on failed: %s", type(exception).__name__ if exception else error)
-        _refuse(request, _FAILED)
+        # A provider that turns somebody away reports it as it does a press of Cancel.
+        logger.warning("Single sign-on failed: %s", _cause(request, exception))
+        _refuse(request, "Single sign-on was cancelled or refused." if error == "cancelled" else _FAILED)
 
 
 def _check_signup(request: HttpRequest, address: str, verified: bool) -> None:
@@ -83,17 +87,36 @@ def _unlink_identities(user: User, **_: Any) -> None:
     SocialAccount.objects.filter(user=user).delete()
 
 
-def _with_notice_of_outage(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
-    def guarded(request: HttpRequest, provider_id: str) -> HttpResponse:
+def _cause(request: HttpRequest, exception: Exception | None) -> str:
+    if isinstance(exception, ProviderError):
+        return str(exception)
+    if isinstance(exception, RequestException):
+        # It names the address, and the status or the network's fault. Tokens travel in neither.
+        return f"the provider did not answer properly: {exception}"
+    if exception:
+        # Another's text may quote the provider's reply, with tokens in it.
+        return type(exception).__name__
+    if "error" in request.GET:
+        return f"the provider sent the person back with {error_in(request.GET)}"
+    return "the sign-in did not start here, or took too long; SITE_URL must be the address that people use"
+
+
+def _with_our_provider(view_class: Any) -> Callable[..., HttpResponse]:
+    def view(request: HttpRequest, provider_id: str) -> HttpResponse:
+        provider = Provider(request, provider_id)
         try:
-            return view(request, provider_id)
-        except RequestException as error:
-            logger.error("The provider at OIDC_ISSUER did not answer properly: %s", type(error).__name__)
+            provider.check_configuration()
+            response: HttpResponse = view_class.adapter_view(provider)(request)
+        except SocialApp.DoesNotExist:
+            raise Http404 from None
+        except (ProviderError, RequestException) as error:
+            logger.error("Single sign-on failed: %s", _cause(request, error))
             messages.error(request, _FAILED)
             return redirect("account_login")
+        return response
 
-    return guarded
+    return view
 
 
-login = _with_notice_of_outage(views.login)
-callback = _with_notice_of_outage(views.callback)
+login = _with_our_provider(OAuth2LoginView)
+callback = _with_our_provider(OAuth2CallbackView)

@@ -27,12 +27,15 @@ def _mail_settings(url: str) -> dict[str, Any]:
     return config
 
 
-def _signup(text: str) -> list[str]:
+def _domains(text: str) -> list[str]:
     words = [word.removeprefix("@") for word in text.lower().replace(",", " ").split()]
-    are_domains = words and all(re.fullmatch(r"[\w-]+(\.[\w-]+)+", word) for word in words)
-    if not (are_domains or words in (["open"], ["closed"])):
+    if not (words and all(re.fullmatch(r"[\w-]+(\.[\w-]+)+", word) for word in words)):
         raise ValueError(text)
     return words
+
+
+def _signup(text: str) -> list[str]:
+    return [text.lower()] if text.lower() in ("open", "closed") else _domains(text)
 
 
 def _issuer(url: str) -> str:
@@ -105,6 +108,7 @@ GEOSHIELD_SIGNUP_OPEN = _who != ["closed"]
 GEOSHIELD_SIGNUP_DOMAINS = [word for word in _who or () if "." in word]
 
 OIDC_ISSUER = variable("OIDC_ISSUER", _issuer, "an address like https://login.example.org") or ""
+OIDC_TRUSTED_DOMAINS = variable("OIDC_TRUSTED_DOMAINS", _domains, "mail domains like example.edu") or []
 _client = {key: variable(f"OIDC_CLIENT_{key}", str, "text") for key in ("ID", "SECRET")}
 if len({bool(OIDC_ISSUER), *map(bool, _client.values())}) > 1:
     raise ImproperlyConfigured("OIDC_ISSUER, OIDC_CLIENT_ID and OIDC_CLIENT_SECRET must be set together")
