@@ -2,20 +2,28 @@
 
 import csv
 import io
+import re
 from collections import defaultdict
 from collections.abc import Iterable
+from decimal import Decimal
 from typing import NamedTuple
 
 from django.utils import timezone
 
 from accounts.membership import teams_at
 from accounts.models import Team, User
+from geoshield.errors import RequestError
+from geoshield.parsing import shown
 from geoshield.spreadsheet import as_text
 from leaderboard.boards import Leaderboard
 from leaderboard.models import Board
 from leaderboard.standings import row_of_each_team
 from rounds.models import Admission, RosterEntry, Round
 from submissions.models import Submission
+
+DEFAULT_POINTS = "100"
+# Canvas drops a column named like one of its totals, and takes a number in brackets for an assignment's id.
+_MISREAD_BY_CANVAS = re.compile(r"(Current|Final|Override) (Score|Points|Grade)|\(\d+\)$|^[\d.,]+$")
 
 
 class Grade(NamedTuple):
@@ -96,10 +104,50 @@ def _unranked(statuses: list[str]) -> str:
 
 
 def to_csv(rows: list[Grade]) -> str:
+    return _csv([Grade._fields, *rows])
+
+
+def for_canvas(round: Round, rows: list[Grade], points: float) -> str:
+    """Return the file that Canvas's grade book imports, with marks out of `points`.
+
+    Canvas demands these five columns in this order. It finds a person by SIS user id, else by login, else by
+    name, and the assignment by its title.
+    """
+    header = ["Student", "ID", "SIS User ID", "SIS Login ID", "Section"]
+    title = round.title
+    if title in header or _MISREAD_BY_CANVAS.search(title):
+        title = f"Round {round.slug}"
+    marks = ([row.name or row.email, "", row.id, row.email, "", _mark(row, points)] for row in rows)
+    return _csv([[*header, title], ["Points Possible", "", "", "", "", f"{points:.2f}"], *marks])
+
+
+def for_moodle(round: Round, rows: list[Grade], points: float) -> str:
+    """Return the file that Moodle's grade book imports, with marks out of `points`. A dash is no mark."""
+    marks = ([row.email, row.id, _mark(row, points)] for row in rows)
+    return _csv([["Email address", "ID number", round.title], *marks], blank_mark="-")
+
+
+GRADE_BOOKS = {"canvas": for_canvas, "moodle": for_moodle}
+
+
+def parse_points(text: str) -> float:
+    """Read the mark that a score of 1 earns. Raises `RequestError`."""
+    if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]{1,2})?", text.strip()) or not float(text):
+        raise RequestError(f"the points must be a number above 0, like 100 or 12.5, and not {shown(text)}")
+    return float(text)
+
+
+def _mark(row: Grade, points: float) -> Decimal | None:
+    # Canvas keeps two decimals.
+    return None if row.score is None else Decimal(f"{row.score * points:.2f}")
+
+
+def _csv(rows: Iterable[Iterable[object]], blank_mark: str = "") -> str:
+    def written(cell: object) -> object:
+        return as_text(cell) if isinstance(cell, str) else blank_mark if cell is None else cell
+
     output = io.StringIO()
-    writer = csv.writer(output, lineterminator="\n")
-    writer.writerow(Grade._fields)
-    writer.writerows([as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    csv.writer(output, lineterminator="\n").writerows(map(written, row) for row in rows)
     return output.getvalue()
 
 

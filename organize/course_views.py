@@ -2,14 +2,17 @@
 
 import codecs
 
+from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET
 
 from accounts.access import organizer_required, user_of
+from accounts.form_actions import sentence
 from accounts.password_links import origin_of
+from geoshield.errors import RequestError
 from leaderboard import grades
 from rounds import rules
 from rounds.log import record
@@ -26,9 +29,24 @@ def download_grades(request: HttpRequest, slug: str, format: str) -> HttpRespons
     round = get_object_or_404(Round, slug=slug)
     if format not in ("csv", "xlsx"):
         raise Http404("Grades come as csv or xlsx.")
-    record(user_of(request), "download_grades", round)
+    book = request.GET.get("for", "")
+    if book and (book not in grades.GRADE_BOOKS or format != "csv"):
+        raise Http404("Grades come for Canvas or Moodle, as csv.")
+    try:
+        points = grades.parse_points(request.GET.get("points", grades.DEFAULT_POINTS))
+    except RequestError as error:
+        messages.error(request, sentence(str(error)))
+        return redirect("organize-round", slug)
+    record(user_of(request), "download_grades", round, **({"grade_book": book} if book else {}))
     rows = grades.grades(round)
-    name = f"{slug}-grades.{format}" if round.published_at else f"{slug}-grades-provisional.{format}"
+    name = (
+        "-".join(filter(None, [slug, "grades", book, "" if round.published_at else "provisional"]))
+        + f".{format}"
+    )
+    if book:
+        return download(
+            name, grades.GRADE_BOOKS[book](round, rows, points).encode(), "text/csv; charset=utf-8"
+        )
     return _csv(name, grades.to_csv(rows)) if format == "csv" else download(name, grades.to_xlsx(rows), _XLSX)
 
 

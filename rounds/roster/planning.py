@@ -56,12 +56,14 @@ class Place:
 @dataclass
 class Plan:
     round: Round | None
-    ignored_columns: list[str]
+    roster: Roster
     places: list[Place] = field(default_factory=list)
     teams: list[Team] = field(default_factory=list)
     to_admit: list[Team] = field(default_factory=list)
     unlisted_members: int = 0
     """Members of the teams to admit who are not in the file."""
+    assistants: list[str] = field(default_factory=list)
+    """The addresses of assistants in the file. A class list often has them, and they are in no team."""
 
     @property
     def changes_anything(self) -> bool:
@@ -88,8 +90,12 @@ class Plan:
         lines += [f"{what.capitalize()}: {count:,}." for what, count in counts.items() if count]
         if not self.changes_anything:
             lines.append("Nothing changes: the site has all of this already.")
-        if self.ignored_columns:
-            lines.append(f"Columns that are not read: {', '.join(self.ignored_columns)}.")
+        if self.assistants:
+            lines.append(f"Assistants, who are left out: {', '.join(self.assistants)}.")
+        if rows := self.roster.skipped_rows:
+            lines.append(f"Rows of test students, which are left out: {', '.join(map(str, rows))}.")
+        if self.roster.ignored_columns:
+            lines.append(f"Columns that are not read: {', '.join(self.roster.ignored_columns)}.")
         return lines
 
 
@@ -102,9 +108,12 @@ def plan_roster(roster: Roster, round: Round | None) -> Plan:
     )
     listed = set(RosterEntry.objects.filter(round=round).values_list("user", flat=True))
     named = Team.objects.in_bulk([name_key(p.team) for p in roster.people if p.team], field_name="name_key")
-    plan = Plan(round, roster.ignored_columns)
+    plan = Plan(round, roster)
     for person in roster.people:
         user = users.get(person.email)
+        if user and user.is_assistant:
+            plan.assistants.append(user.email)
+            continue
         with blame_cell(person.row, "email"):
             if user and not user.is_active:
                 raise RequestError(f"the account {user.email} is deactivated; activate it at /admin/")

@@ -1,4 +1,7 @@
-"""The people in a roster file. Every check that needs no database is here."""
+"""The people in a roster file, such as a class list of Canvas, Moodle or Blackboard.
+
+Every check that needs no database is here.
+"""
 
 import re
 import unicodedata
@@ -16,14 +19,21 @@ from rounds.sheets import DateText, Limits, Row, Table, read_tables
 MAX_PEOPLE = 10_000
 LIMITS = Limits(file_bytes=2 * 2**20, rows=50_000, cells=1_000_000, unpacked_bytes=50 * 2**20)
 # Headings without case, spaces or punctuation. Where a file has several for a column, the earliest wins.
+_ADDRESS_HEADINGS = ("email", "emailaddress", "mail", "emails", "mailaddress", "studentemail")
+# Canvas and Blackboard export no address, only the name with which a person signs in.
+_LOGIN_HEADINGS = ("sisloginid", "loginid", "username")
 _HEADINGS = {
-    "email": ("email", "emailaddress", "mail", "emails", "mailaddress", "studentemail"),
+    "email": _ADDRESS_HEADINGS + _LOGIN_HEADINGS,
     "name": ("name", "fullname", "studentname", "student"),
     "first name": ("firstname", "givenname"),
     "last name": ("lastname", "surname", "familyname"),
-    "team": ("team", "teamname", "teams", "group", "groupname"),
+    "team": ("team", "teamname", "teams", "group", "groupname", "groups", "groupcode"),
     "id": ("id", "studentid", "idnumber", "studentnumber", "employeeid"),
 }
+# Canvas's grade book and its list of groups also have its own number for a person, which is not their id.
+_CANVAS_IDS = {"sisloginid": "sisuserid", "canvasuserid": "userid"}
+_CANVAS_SUBHEADING = "Points Possible"
+_SHA1 = re.compile("[0-9a-f]{40}")
 _KEPT_AS_TEXT = re.compile(r'="(.*)"|\'(\d+)')
 _WRAPPED_ADDRESS = re.compile(r"[^<>@]*<([^<>]+)>|mailto:(.+)", re.IGNORECASE)
 _SHORTENED_NUMBER = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
@@ -44,6 +54,8 @@ class Person:
 class Roster:
     people: list[Person]
     ignored_columns: list[str]
+    skipped_rows: list[int] = field(default_factory=list)
+    """The rows of accounts with which teachers preview a course."""
 
 
 class RowError(RequestError):
@@ -60,21 +72,30 @@ def blame_cell(row: int, column: str) -> Iterator[None]:
         raise RowError(row, column, error.problem if isinstance(error, FieldError) else str(error)) from None
 
 
-def read_roster(data: bytes) -> Roster:
-    """Raises `RequestError` at the first bad row. Rows are numbered as a spreadsheet numbers them."""
+def read_roster(data: bytes, domain: str = "") -> Roster:
+    """Raises `RequestError` at the first bad row. Rows are numbered as a spreadsheet numbers them.
+
+    `domain` makes an address of each login that is not one.
+    """
     table = _only_table(data)
     header_row, header = table.header_row, table.header
     columns = _columns(header_row, header)
+    headings = {name: header[at].strip() for name, at in columns.items()}
+    has_logins = _key(headings["email"]) in _LOGIN_HEADINGS
+    skipped = []
     people: dict[str, Person] = {}
     ids: dict[str, Person] = {}
-    for number, cells in table.rows:
-        read = {name: cells[at] for name, at in columns.items() if at < len(cells)}
-        # A row may hold only its number or a note. One with an address in the wrong column is refused below.
-        if cells == header or not (any(map(str.strip, read.values())) or "@" in "".join(cells)):
+    for number, read in _rows_of_people(table, columns):
+        if has_logins and _is_preview_account(read):
+            skipped.append(number)
             continue
-        if not table.sheet and any(map(str.strip, cells[len(header) :])):
-            problem = "the row has more cells than the header; put quotes around a cell with a comma in it"
-            raise RowError(number, str(len(header) + 1), problem)
+        if has_logins:
+            with blame_cell(number, headings["email"]):
+                read["email"] = _address_of_login(_clean(read.get("email", "")), domain)
+        if _key(headings.get("team", "")) == "groups" and ", " in read.get("team", ""):
+            # Moodle joins a person's groups so, and only the teacher knows which of them is the team.
+            advice = "keep only the team's, or head the column team if that is one name"
+            raise RowError(number, "groups", f"{shown(read['team'])} lists several groups; {advice}")
         person = _person(number, read)
         if (earlier := people.setdefault(person.email, person)) != person:
             raise RowError(
@@ -87,7 +108,21 @@ def read_roster(data: bytes) -> Roster:
     if not people:
         raise RequestError(f"lists nobody below its header in row {header_row}")
     ignored = [text.strip() for at, text in enumerate(header) if text.strip() and at not in columns.values()]
-    return Roster(list(people.values()), ignored)
+    return Roster(list(people.values()), ignored, skipped)
+
+
+def _rows_of_people(table: Table, columns: dict[str, int]) -> Iterator[tuple[int, dict[str, str]]]:
+    """Yield the number of each row that stands for somebody, with its cells by column."""
+    for number, cells in table.rows:
+        read = {name: cells[at] for name, at in columns.items() if at < len(cells)}
+        # A row may hold only its number or a note. One with an address in the wrong column is refused later.
+        is_note = all(cell.strip() in ("", _CANVAS_SUBHEADING) for cell in read.values())
+        if cells == table.header or (is_note and "@" not in "".join(cells)):
+            continue
+        if not table.sheet and any(map(str.strip, cells[len(table.header) :])):
+            problem = "the row has more cells than the header; put quotes around a cell with a comma in it"
+            raise RowError(number, str(len(table.header) + 1), problem)
+        yield number, read
 
 
 def _key(heading: str) -> str:
@@ -96,6 +131,8 @@ def _key(heading: str) -> str:
 
 def _only_table(data: bytes) -> Table:
     tables = read_tables(data, LIMITS, lambda cell: _key(cell) in _HEADINGS["email"])
+    # A sheet of logins beside a sheet of addresses is not a second roster.
+    tables = [table for table in tables if set(map(_key, table.header)) & {*_ADDRESS_HEADINGS}] or tables
     if not tables:
         raise RequestError("has no column headed email; the header is like email,name,team,id")
     if len(tables) > 1:
@@ -107,12 +144,35 @@ def _only_table(data: bytes) -> Table:
 def _columns(row: int, header: Row) -> dict[str, int]:
     keys = [_key(cell) for cell in header]
     columns = {}
-    for name, headings in _HEADINGS.items():
+    canvas_ids = tuple(heading for sign, heading in _CANVAS_IDS.items() if sign in keys)
+    for name, headings in (_HEADINGS | ({"id": canvas_ids} if canvas_ids else {})).items():
         if heading := next((heading for heading in headings if heading in keys), None):
             if keys.count(heading) > 1:
                 raise RowError(row, name, "two columns have this heading; keep only one")
             columns[name] = keys.index(heading)
     return columns
+
+
+def _is_preview_account(cells: dict[str, str]) -> bool:
+    """Whether the row is Canvas's test student, whose login is a hash, or Blackboard's preview user."""
+    login, last_name = (cells.get(column, "").strip().lower() for column in ("email", "last name"))
+    name = _key(cells.get("name") or last_name + cells.get("first name", ""))
+    if "@" not in login and (_SHA1.fullmatch(login) or name in ("studenttest", "teststudent")):
+        return True
+    return login.endswith("_previewuser")
+
+
+def _address_of_login(login: str, domain: str) -> str:
+    if not login:
+        raise RequestError("is empty; add a column headed email")
+    if "@" in login:
+        return login
+    if not domain:
+        raise RequestError(
+            f"the login {shown(login)} is not an email address; give the mail domain that makes it one "
+            "(--domain), or add a column headed email"
+        )
+    return f"{login}@{domain.strip().removeprefix('@')}"
 
 
 def _person(row: int, cells: dict[str, str]) -> Person:

@@ -26,6 +26,7 @@ class Command(OrganizerCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", metavar="FILE", type=Path)
         parser.add_argument("--round", metavar="SLUG", help="admit the teams to this round")
+        parser.add_argument("--domain", default="", help="the mail domain of logins that are not addresses")
         parser.add_argument("--dry-run", action="store_true", help="say what would change, and stop")
         parser.add_argument("--links", action="store_true", help="print the links even if they are mailed")
 
@@ -34,7 +35,7 @@ class Command(OrganizerCommand):
     ) -> None:
         target, origin = round_named(round) if round else None, settings.SITE_URL or _DEFAULT_ORIGIN
         with blame(str(file)):
-            roster = _read(Path(file))
+            roster = _read(Path(file), options["domain"])
             if dry_run:
                 self._tell(*check_roster(roster, target).summary(), "This was a dry run.")
                 return
@@ -56,9 +57,9 @@ class Command(OrganizerCommand):
         self.stderr.write("\n".join(lines), style_func=str)
 
 
-def _read(path: Path) -> Roster:
+def _read(path: Path, domain: str) -> Roster:
     try:
         with path.open("rb") as file:
-            return read_roster(file.read(LIMITS.file_bytes + 1))
+            return read_roster(file.read(LIMITS.file_bytes + 1), domain)
     except OSError as error:
         raise RequestError(f"cannot be read: {error.strerror}") from None
