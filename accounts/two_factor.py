@@ -4,16 +4,21 @@ allauth has the pages, and asks for the code after a password or single sign-on.
 a way back in, and the rules for organizers and assistants, who together are called staff here.
 """
 
+import base64
+import secrets
 from collections.abc import Callable
 from typing import Any
 
 import qrcode
+from allauth.core import context
 from allauth.mfa.adapter import DefaultMFAAdapter
 from allauth.mfa.models import Authenticator
 from allauth.mfa.signals import authenticator_added, authenticator_removed, authenticator_used
+from allauth.mfa.totp.forms import ActivateTOTPForm
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import logout
+from django.contrib.auth.models import AnonymousUser
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -34,6 +39,7 @@ Handler = Callable[[HttpRequest], HttpResponseBase]
 
 # The session holds the id of the authenticator app whose code, or recovery code, it has given.
 _PASSED = "two_factor_passed"
+_UNCONFIRMED_KEY = "two_factor_key"
 _OPEN_BEFORE_SET_UP = ("mfa_activate_totp", "account_reauthenticate", "account_logout")
 _SECRET_KEYS = {Authenticator.Type.TOTP: "secret", Authenticator.Type.RECOVERY_CODES: "seed"}
 
@@ -54,6 +60,16 @@ class TwoFactorAdapter(DefaultMFAAdapter):  # type: ignore[misc]
                 "The site cannot check your codes, because its SECRET_KEY has changed. Ask its operator to "
                 "put the old key back, or to reset your two-factor sign-in."
             ) from None
+
+
+class SetUpForm(ActivateTOTPForm):  # type: ignore[misc]
+    """Keeps one key until it is confirmed. A phone may reload the page while its owner is in the app."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        new_key = base64.b32encode(secrets.token_bytes(20)).decode()
+        self.secret = decrypt(context.request.session.setdefault(_UNCONFIRMED_KEY, encrypt(new_key)))
+        self.is_demanded = self.user.organizes_or_assists and is_required()
 
 
 def is_required() -> bool:
@@ -136,9 +152,10 @@ def middleware(get_response: Handler) -> Handler:
             messages.info(request, "Your two-factor sign-in has changed. Sign in again.")
             return redirect_to_login(request.get_full_path() if request.method == "GET" else "/")
         if app is None and is_required() and request.path not in map(reverse, _OPEN_BEFORE_SET_UP):
-            if not messages.get_messages(request):
-                messages.info(request, "This site requires two-factor sign-in of organizers and assistants.")
-            return redirect("mfa_activate_totp")
+            if "text/html" in request.headers.get("Accept", ""):
+                return redirect("mfa_activate_totp")
+            # The set-up page has the site's logo and colours, which anybody may fetch.
+            request.user = AnonymousUser()
         return get_response(request)
 
     return guard
@@ -153,6 +170,7 @@ def _app_of(user: User) -> int | None:
 @receiver([authenticator_added, authenticator_used, authenticator_removed])
 def _note_in_session(request: HttpRequest, user: User, **_: Any) -> None:
     request.session[_PASSED] = _app_of(user)
+    request.session.pop(_UNCONFIRMED_KEY, None)
 
 
 @receiver([authenticator_added, authenticator_removed])

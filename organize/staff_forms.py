@@ -69,7 +69,7 @@ class RoundsField(forms.ModelMultipleChoiceField[Round]):
     widget = forms.CheckboxSelectMultiple
 
     def label_from_instance(self, obj: Round) -> str:
-        return f"{obj.title} ({obj.slug})"
+        return obj.title if obj.title.lower() == obj.slug else f"{obj.title} ({obj.slug})"
 
 
 class AppointAssistant(Act):

@@ -98,6 +98,7 @@ ACCOUNT_USER_MODEL_USERNAME_FIELD = None
 ALLAUTH_TRUSTED_PROXY_COUNT = GEOSHIELD_PROXIES
 
 MFA_ADAPTER = "accounts.two_factor.TwoFactorAdapter"
+MFA_FORMS = {"activate_totp": "accounts.two_factor.SetUpForm"}
 # A site without mail confirms no address. Whoever reclaims an account gets it without its second factor.
 MFA_ALLOW_UNVERIFIED_EMAIL = True
 # Takes the codes of 30 seconds before and after, for slow fingers and clocks.

@@ -33,8 +33,12 @@ def code_of(key):
     return TOTP(base64.b32decode(key), 6, SHA1(), 30).generate(int(time.time())).decode()
 
 
+def browser():
+    return Client(headers={"Accept": "text/html"})
+
+
 def give_password(user):
-    client = Client()
+    client = browser()
     client.last = client.post("/accounts/login/", {"login": user.email, "password": PASSWORD})
     return client
 
@@ -43,6 +47,7 @@ def set_up(user, client=None):
     """Return the signed-in client, with the app's `key` and the `recovery` codes."""
     client = client or give_password(user)
     client.key = re.search(r'id="key">(\w+)<', client.get(SET_UP).text)[1]
+    assert client.key in client.get(SET_UP).text
     page = client.post(SET_UP, {"code": code_of(client.key)}, follow=True)
     client.recovery = re.search(r'id="codes">([\d\s]+)<', page.text)[1].split()
     return client
@@ -129,15 +134,16 @@ def test_once_required_staff_without_it_reach_nothing_else(chief):
     assert len(paths) > 50 and {stopped.get(path).get("Location") for path in paths} == {SET_UP}
     assert stopped.post("/portal/team", {"act": "issue_token", "name": "new"}).url == SET_UP
     assert stopped.post("/organize/people", {"act": "two_factor_optional"}).url == SET_UP
-    assert signed_in(assistant).get("/organize/assisting").url == SET_UP
+    assert give_password(assistant).get("/organize/assisting").url == SET_UP
+    assert signed_in(other).get("/organize/export").url.startswith("/accounts/login/")
     assert set_up(other, stopped).get("/organize").status_code == 200
 
     # Neither a promotion nor a password link gets round it.
     add_organizer(member.email)
     assert tokens[member].get("/api/v1/team").status_code == 401
-    linked, newcomer = Client(), User.objects.create_user("new@example.org", is_staff=True)
-    page = linked.post(link_for(newcomer, ""), {"password1": PASSWORD, "password2": PASSWORD}, follow=True)
-    assert "requires two-factor" in page.text and linked.get("/organize").url == SET_UP
+    linked, newcomer = browser(), User.objects.create_user("new@example.org", is_staff=True)
+    linked.post(link_for(newcomer, ""), {"password1": PASSWORD, "password2": PASSWORD})
+    assert linked.get("/organize").url == SET_UP
     linked.post("/accounts/reauthenticate/", {"password": PASSWORD})
     assert set_up(newcomer, linked).get("/organize").status_code == 200
 
