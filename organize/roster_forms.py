@@ -28,14 +28,21 @@ class LoadRoster(Act):
     file = forms.FileField(
         label="Roster file",
         help_text=(
-            "CSV or xlsx, with the column email and perhaps name, team and id. You see a preview first."
+            "CSV or xlsx, with the column email and perhaps name, team and id, or a class list from Canvas, "
+            "Moodle or Blackboard. You see a preview first."
         ),
+    )
+    domain = forms.CharField(
+        label="Mail domain",
+        required=False,
+        max_length=200,
+        help_text="For a list of logins: with example.edu, the login ada becomes ada@example.edu.",
     )
     plan: Plan
 
     @cached_property
     def roster(self) -> Roster:
-        return read_roster(self.cleaned_data["file"].read(LIMITS.file_bytes + 1))
+        return read_roster(self.cleaned_data["file"].read(LIMITS.file_bytes + 1), self.cleaned_data["domain"])
 
     def consequences(self) -> list[str]:
         with blame("file"), blame(self.cleaned_data["file"].name):
