@@ -18,6 +18,7 @@ from rounds.approval import lacks_approval
 from rounds.models import Entrant, Round
 from rounds.rules import must_accept
 from rounds.sandbox_terms import NO_SANDBOX, site_kinds
+from rounds.staff import former_assistant_in
 from rounds.task_facts import missing_environments
 from submissions import notify_workers
 from submissions.agents import storage
@@ -188,6 +189,10 @@ def require_eligible(team: Team, round: Round) -> None:
         raise NotEligibleError(f"your team is disqualified from {round.slug}: {ruling.reason}")
     # A late run competes with nobody, so it needs no place.
     is_ranked = not round.takes_late_runs
+    if is_ranked and (member := former_assistant_in(team, round)):
+        raise NotEligibleError(
+            f"your member {member.email} was an assistant and cannot compete in {round.slug}"
+        )
     if is_ranked and round.qualify_from and not Entrant.objects.filter(round=round, team=team).exists():
         raise NotEligibleError(f"{round.slug} is only for teams that qualified in {round.qualify_from.slug}")
     if lacks_approval(team, round):

@@ -33,16 +33,13 @@ def sign_in(page, printed):
 def set_up_app(page):
     """Return the recovery codes."""
     key = page.locator("#key").inner_text()
-    assert_usable(page); shot(page)
+    assert_usable(page)
     page.fill("[name=code]", code_of(key))
     button(page, "Turn it on").dblclick()
     codes = page.locator("#codes").inner_text().split()
-    assert_usable(page); shot(page)
+    assert_usable(page)
     return codes
 
-N = iter(range(99))
-def shot(page):
-    page.screenshot(path=f"/tmp/staff-v/s{next(N)}.png", full_page=True)
 
 @pytest.mark.slow
 def test_an_assistant_is_appointed_and_must_use_a_second_factor(visit, site):
@@ -57,15 +54,12 @@ def test_an_assistant_is_appointed_and_must_use_a_second_factor(visit, site):
     chief.goto("/organize/people")
     button(chief, "Require two-factor sign-in").click()
     expect(chief.locator("#staff")).to_contain_text("required of")
-    shot(chief)
     link(chief, "tutor@example.org").click()
     chief.locator("#role [name=rounds]").first.check()
     button(chief, "Make an assistant").click()
     confirm(chief, "Save", "They leave Tutors")
     expect(chief.locator("#role [name=rounds]").first).to_be_checked()
-    assert_usable(chief); shot(chief)
-    chief.set_viewport_size(PHONE); shot(chief)
-    chief.goto("/organize/rounds/practice"); chief.locator("#roster").screenshot(path="/tmp/staff-v/roster.png")
+    assert_usable(chief)
 
     tutor = visit(viewport=PHONE)
     sign_in(tutor, tutor_login)
@@ -74,7 +68,7 @@ def test_an_assistant_is_appointed_and_must_use_a_second_factor(visit, site):
     button(tutor, "Sign out").click()
     sign_in(tutor, tutor_login)
     tutor.fill("[name=code]", codes[0])
-    assert_usable(tutor); shot(tutor)
+    assert_usable(tutor)
     tutor.keyboard.press("Enter")
     expect(tutor.locator("main")).to_contain_text("You assist in")
-    assert_usable(tutor); shot(tutor)
+    assert_usable(tutor)

@@ -39,6 +39,7 @@ def owls(db):
 def event(spring, owls):
     Page.objects.create(slug=ARGUMENTS["page"], title="FAQ", text="None yet.")
     Question.objects.create(pk=ARGUMENTS["pk"], round=spring, team=owls, text="When?")
+    start(spring, owls, pk=ARGUMENTS["pk"])
 
 
 def logged():

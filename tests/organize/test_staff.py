@@ -8,8 +8,12 @@ from django.test import Client
 from accounts.invitations import code_of, invite
 from accounts.models import Token, User
 from accounts.organizers import add_organizer, dismiss_organizer
+from accounts.teams import enrol
+from geoshield.errors import RequestError
 from rounds.models import Disqualification, LogEntry
-from rounds.staff import appoint_assistant, staff_of
+from rounds.staff import appoint_assistant, dismiss_assistant, staff_of
+from submissions.agents.registration import register_agent
+from submissions.intake.accepting import submit
 from submissions.models import Submission
 from tests.accounts.racing import race
 from tests.factories import PASSWORD, api_client, make_round, make_team, make_user, signed_in
@@ -103,6 +107,20 @@ def test_an_assistant_is_in_no_team(chief):
     invitation = f"/portal/invitations/{code_of(invite(owls.captain, assistant.email))}"
     assert refusal in client.post(invitation, {"act": "accept"}, follow=True).text
     assert refusal in act(chief, assistant, "move", team="owls", reason="by mistake")
+
+
+def test_a_former_assistant_never_competes_where_they_assisted(chief):
+    spring, unrelated = make_round("spring"), make_round("unrelated")
+    final = make_round("final", kind="final", qualify_from=spring, qualify_top=1)
+    assistant, owls = make_user(), make_team("Owls")
+    appoint_assistant(assistant, [spring], chief)
+    dismiss_assistant(assistant, chief)
+    enrol(assistant, owls)
+    agent, _ = register_agent(owls, "Agent", "https://owls.example/act", 1, "")
+    for round in (spring, final):
+        with pytest.raises(RequestError, match="was an assistant"):
+            submit(owls.captain, round, agent)
+    assert submit(owls.captain, unrelated, agent)
 
 
 def test_a_competitor_cannot_become_an_assistant_of_the_same_contest(chief):
