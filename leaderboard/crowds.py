@@ -33,6 +33,8 @@ Handler = Callable[[HttpRequest], HttpResponseBase]
 
 ARRIVED = "geoshield.arrived"
 """The key of the ASGI scope that holds the `time.monotonic()` at which the request reached the process."""
+POLL_MAX_AGE = 1.5
+"""Open boards poll every 3 seconds, and a result should show within 5."""
 _BOARD_PAGE = re.compile(r"/leaderboard|/rounds/[-\w]+")
 
 
@@ -55,14 +57,17 @@ def note_arrival(scope: Scope) -> Scope:
     return {**scope, ARRIVED: now}
 
 
-def shared(request: HttpRequest, key: Hashable, make: Callable[[], T]) -> T:
-    """Return `make()`, or the result of another call with this key. Callers must not change it."""
+def shared(request: HttpRequest, key: Hashable, make: Callable[[], T], max_age: float = 0) -> T:
+    """Return `make()`, or the result of another call with this key. Callers must not change it.
+
+    With `max_age`, that call may have begun so many seconds before the request came.
+    """
     arrived = _arrival(request)
     if arrived is None:
         return make()
     with _lock:
         begun, future = _latest.get(key) or (arrived, None)
-    if future and begun > arrived:
+    if future and begun > arrived - max_age:
         result: T = future.result()
         return result
     # Those who wait for this result may hold all of the pool's other connections.
@@ -81,6 +86,11 @@ def _arrival(request: HttpRequest) -> float | None:
     """Return None for a request that did not come through the gateway."""
     arrived: float | None = getattr(request, "scope", {}).get(ARRIVED)
     return arrived
+
+
+def max_age(request: HttpRequest) -> float:
+    """Return how old a page may be for this request. Only an open board's poll takes an old one."""
+    return POLL_MAX_AGE if "GeoShield-Poll" in request.headers else 0
 
 
 def login_middleware(get_response: Handler) -> Handler:

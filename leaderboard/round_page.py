@@ -100,7 +100,8 @@ def _reply(request: HttpRequest, find: Callable[[], Round | None]) -> HttpRespon
         if viewer.is_authenticated:
             drawn_for.user = _STAND_IN
         address = request.scheme, request.get_host(), request.path, drawn_for.GET.urlencode()
-        page = crowds.shared(request, (address, rounds, viewer.is_authenticated), draw)
+        key = address, rounds, viewer.is_authenticated
+        page = crowds.shared(request, key, draw, crowds.max_age(request))
     else:
         page = draw()
     return _fill_in(request, page) if page else render(request, "leaderboard/no_rounds.html")

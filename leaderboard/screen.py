@@ -3,12 +3,13 @@
 from csp.decorators import csp_replace
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.views.decorators.cache import cache_control
 from django.views.decorators.clickjacking import xframe_options_exempt
 from django.views.decorators.http import require_safe
 
 from geoshield.wire import Json
-from leaderboard import drawing, history
+from leaderboard import crowds, drawing, history
 from leaderboard.boards import Leaderboard, board_for
 from leaderboard.cache import with_etag
 from leaderboard.comparison import entry_key
@@ -31,14 +32,19 @@ _TEAMS_REPLAYED = 3
 def screen(request: HttpRequest, slug: str) -> HttpResponse:
     """An organizer who is signed in on the hall's computer must not project a frozen or sealed board."""
     round = find_round(request, slug)
-    leaderboard = board_for(round, None)
-    context = {
-        **_top_rows(request, leaderboard, _ROWS_ON_SCREEN),
-        "news": history.latest(leaderboard, _NEWS),
-        "announcements": round.announcements.all()[:_ANNOUNCEMENTS],
-        "replays": [] if request.GET.get("replays") == "off" else _replays(leaderboard),
-    }
-    return with_etag(request, render(request, "leaderboard/screen.html", context))
+
+    def draw() -> str:
+        leaderboard = board_for(round, None)
+        context = {
+            **_top_rows(request, leaderboard, _ROWS_ON_SCREEN),
+            "news": history.latest(leaderboard, _NEWS),
+            "announcements": round.announcements.all()[:_ANNOUNCEMENTS],
+            "replays": [] if request.GET.get("replays") == "off" else _replays(leaderboard),
+        }
+        return render_to_string("leaderboard/screen.html", context, request)
+
+    page = crowds.shared(request, request.build_absolute_uri(), draw, crowds.max_age(request))
+    return with_etag(request, HttpResponse(page))
 
 
 @require_safe

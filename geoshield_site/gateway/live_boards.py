@@ -1,6 +1,6 @@
 """Answers the polls of open boards from memory, so that their number costs neither a thread nor a query.
 
-Django is asked once for all who poll an address within `KEPT_SECONDS`, and without the caller's headers. So a
+Django is asked once for all who poll an address within `POLL_MAX_AGE`, and without the caller's headers. So a
 reply that is kept here can hold nothing of any viewer.
 """
 
@@ -14,9 +14,7 @@ from typing import NamedTuple
 from cachetools import LRUCache
 
 from environment.asgi import Message, Scope, Send
-
-# Boards poll every 3 seconds, and a result should show within 5.
-KEPT_SECONDS = 1.5
+from leaderboard.crowds import POLL_MAX_AGE
 
 _POLLED = re.compile(r"/rounds/[-\w]+/(live|embed)")
 # The headers that decide a reply's links, and whether the site answers at all.
@@ -48,7 +46,7 @@ class LiveBoards:
         passed_on = tuple((name, given[name]) for name in _PASSED_ON if name in given)
         key, now = (scope["path"], scope["query_string"], passed_on), time.monotonic()
         begun, making = self._replies.get(key) or (now, None)
-        if making is None or (making.done() and now - begun >= KEPT_SECONDS):
+        if making is None or (making.done() and now - begun >= POLL_MAX_AGE):
             making = asyncio.create_task(self._make({**scope, "headers": list(passed_on)}))
             self._replies[key] = now, making
         reply = making.result() if making.done() else await asyncio.shield(making)

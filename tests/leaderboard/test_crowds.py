@@ -95,6 +95,26 @@ def test_an_organizers_board_and_a_private_round_are_not_shared_with_those_behin
         assert [reply.status_code for reply in replies] == [200, 200, 404, 404]
 
 
+@pytest.mark.parametrize("path", ["/rounds/hushed", "/rounds/hushed/screen"])
+def test_a_poll_may_get_a_private_board_of_a_moment_ago_but_only_while_it_is_admitted(
+    answer, path, monkeypatch
+):
+    monkeypatch.setattr(crowds, "POLL_MAX_AGE", 3600)
+    round, team = make_round("hushed", visibility="private"), make_team()
+    admit(round, team, None)
+    session = login(team.captain)
+
+    def poll():
+        scope = arrive(path, session)
+        return answer({**scope, "headers": [*scope["headers"], (b"geoshield-poll", b"1")]})[0]
+
+    answer(arrive(path, session))
+    finish(round, team, 0.625)
+    assert "0.625" not in poll().text and "0.625" in answer(arrive(path, session))[0].text
+    round.admissions.all().delete()
+    assert poll().status_code == 404
+
+
 def test_a_login_that_django_would_refuse_is_refused_in_a_queue(answer):
     make_round("spring")
     users = [make_user() for _ in range(4)]
@@ -130,8 +150,8 @@ def test_polls_share_a_reply_for_a_moment_and_django_sees_none_of_their_cookies(
         assert plain == (200, b"rows") and gzip.decompress(packed[1]) == b"rows"
         assert await poll(if_none_match=b'W/"1"') == (304, b"")
         assert asked == [[]]
-        monkeypatch.setattr(live_boards, "KEPT_SECONDS", 0)
+        monkeypatch.setattr(live_boards, "POLL_MAX_AGE", 0)
         assert await poll(if_none_match=b'"1"') == (200, b"rows")
 
-    monkeypatch.setattr(live_boards, "KEPT_SECONDS", 3600)
+    monkeypatch.setattr(live_boards, "POLL_MAX_AGE", 3600)
     asyncio.run(scene())

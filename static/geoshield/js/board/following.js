@@ -114,7 +114,7 @@ export function follow(board, { changed, polled, isPaused = () => false }) {
   let etag, timer, isAsking;
 
   async function ask() {
-    const headers = etag ? { "If-None-Match": etag } : {};
+    const headers = { "GeoShield-Poll": "1", ...(etag && { "If-None-Match": etag }) };
     const response = await fetch(source, { headers, cache: "no-store", signal: AbortSignal.timeout(15_000) });
     if (response.status === 404) return ["gone"];
     if (response.status !== 304) {
