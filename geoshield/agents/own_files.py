@@ -7,6 +7,7 @@ cannot be, so it counts as the files that its command names and the source code 
 import hashlib
 import os
 import re
+import shutil
 import sys
 import threading
 from collections import deque
@@ -33,6 +34,9 @@ _SOURCE_FILE = re.compile(
     r"|sh|swift|zig)$",
     re.IGNORECASE,
 )
+# Native code opens these, which Python does not see.
+_WEIGHTS = "bin|cbm|gguf|h5|hdf5|keras|model|onnx|parquet|pt|safetensors|tflite|ubj"
+_DATA = f"{_WEIGHTS}|csv|json|npy|npz|pkl|pth|toml|ya?ml"
 _GENERATED_FOLDERS = ("__pycache__", "node_modules", "site-packages", "target")
 _LOGS_OWN_FILES = ("settings.json", "steps.jsonl", ".lock")
 _MOST_FOLDERS = 2000
@@ -75,7 +79,8 @@ class Tracer:
             if self._module_count != len(sys.modules):
                 self._module_count = len(sys.modules)
                 modules = {Opened(str(path.absolute()), False) for _, path in own_modules(self._package)}
-                found += sorted(modules - self._modules)
+                for module in sorted(modules - self._modules):
+                    found += [module, *_files_named_in(Path(module.path), _WEIGHTS)]
                 self._modules |= modules
             return found
 
@@ -111,12 +116,22 @@ def _may_be_the_agents(path: str) -> bool:
 
 
 def files_of_program(command: list[str]) -> list[Opened]:
-    """Return the files that a command names, and the source files in and under its script's folder."""
-    words = [part for word in command for part in (word, word.partition("=")[2])]
+    """Return the files that a command or its script names, and the sources under that script's folder."""
+    words = [shutil.which(command[0]) or "", *command[1:], *(word.partition("=")[2] for word in command[1:])]
     named = [Path(word).absolute() for word in words if os.path.isfile(word)]  # noqa: PTH113  (Any text.)
     scripts = [path for path in named if _SOURCE_FILE.search(path.name)]
     sources = _sources_under(scripts[0].parent if scripts else Path.cwd())
-    return [Opened(str(path), False) for path in (*named, *sources)]
+    data = [each for script in scripts for each in _files_named_in(script, _DATA)]
+    return [*(Opened(str(path), False) for path in (*named, *sources)), *data]
+
+
+def _files_named_in(source: Path, suffixes: str) -> Iterator[Opened]:
+    """Yield the files with these suffixes that a source file quotes, from its folder or the working one."""
+    with suppress(OSError):
+        text = source.read_text("utf-8", "replace") if _SOURCE_FILE.search(source.name) else ""
+        for name in set(re.findall(rf"""["'`]([^"'`\n]{{1,200}}\.(?:{suffixes}))["'`]""", text)):
+            paths = {os.path.normpath(folder / name) for folder in (source.parent, Path.cwd())}
+            yield from (Opened(path, False) for path in paths if os.path.isfile(path))  # noqa: PTH113
 
 
 def _sources_under(top: Path) -> Iterator[Path]:
@@ -141,7 +156,7 @@ class Fingerprint:
         read = []
         for path, wrote in events:
             file = Path(path)
-            if file.parent == self._log and file.name.startswith(_LOGS_OWN_FILES):
+            if file == self._log or (file.parent == self._log and file.name.startswith(_LOGS_OWN_FILES)):
                 continue
             name = file.relative_to(self._home).as_posix() if file.is_relative_to(self._home) else path
             before = self.digests.get(name, "")

@@ -15,6 +15,7 @@ import pytest
 
 from geoshield.agents import lineup
 from geoshield.agents.lineup import Lineup
+from geoshield.agents.own_files import files_of_program
 from geoshield.errors import AgentBusyError, AgentDiedError, GeoShieldError
 from tests.harness.processes import BIN, Process, free_port, wait_for
 from tests.harness.site import clean_environment
@@ -244,3 +245,17 @@ def test_a_program_plays_again_when_its_source_changed_or_the_log_is_of_1_1_0():
     write("run/settings.json", json.dumps(settings))
     _, calls, said = logged(spec)
     assert (calls, "does not say which code" in said) == (2, True)
+
+
+def test_weights_that_native_code_opens_and_a_programs_data_are_found_by_their_names(tmp_path):
+    write("native.py", "act = lambda request, model='models/net.onnx', missing='other.onnx': {}")
+    write("agent.js", "const table = require('./table.json'); appendFileSync('calls.log')")
+    Path("models").mkdir()
+    for name in ("models/net.onnx", "models/unused.onnx", "table.json", "calls.log", "level.txt"):
+        write(name, "")
+    with Lineup(["native:act"], 1, tmp_path / "run") as agents:
+        agents.local("native:act")
+    assert {*agents.loaded_files["native:act"]} == {"native.py", "models/net.onnx"}
+    found = files_of_program([sys.executable, "agent.js", "--level=level.txt"])
+    expected = {Path(sys.executable).name, "agent.js", "level.txt", "table.json", "native.py", "moody.py"}
+    assert {Path(each.path).name for each in found} == expected
