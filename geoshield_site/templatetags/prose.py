@@ -8,6 +8,6 @@ register = template.Library()
 
 
 @register.filter
-def with_code(text: object) -> SafeString:
+def with_code(text: str) -> SafeString:
     """Escape a message that terminals show too, and set what it has between backticks as code."""
     return mark_safe(re.sub(r"`([^`<>]+)`", r"<code>\1</code>", conditional_escape(text)))
