@@ -23,7 +23,6 @@ from geoshield.errors import FieldError
 
 # Signing in goes through allauth, with its limit on attempts.
 admin.site.login = secure_admin_login(admin.site.login)  # type: ignore[method-assign]
-admin.site.site_header = admin.site.site_title = "GeoShield admin"
 admin.site.site_url = "/organize"
 # Editing addresses would let one organizer take over any account, and its team's secrets with it.
 import_module("allauth.account.admin")

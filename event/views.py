@@ -34,7 +34,7 @@ def page(request: HttpRequest, page: str) -> HttpResponse:
 
 
 @require_safe
-@csp(_INERT)  # type: ignore[untyped-decorator]
+@csp(_INERT)  # type: ignore[arg-type]  # django-csp types views as having no parameters.
 def picture(request: HttpRequest, picture: str) -> HttpResponse:
     found = get_object_or_404(Picture.objects.defer(None), pk=picture)
     content_type = _CONTENT_TYPES[found.file_name.rpartition(".")[2]]

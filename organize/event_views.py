@@ -52,7 +52,8 @@ class SaveEvent(Act):
         label="Environments shown",
         widget=forms.CheckboxSelectMultiple,
         error_messages={"required": "Choose at least one."},
-        help_text="On the front page, the dashboard and the API's page. Rounds can still use the others.",
+        help_text="On the front page, the dashboard and the API's page. Rounds can still use the others. "
+        "One that you add later is shown at once only if all are ticked.",
     )
 
     def __init__(self, request: HttpRequest, name: str, subject: None = None) -> None:
@@ -199,7 +200,8 @@ def edit_page(request: HttpRequest, page: str | None = None) -> HttpResponse:
     def show(page_forms: dict[str, Act]) -> HttpResponse:
         return render(request, "organize/edit_page.html", {"form": page_forms["save"], "page": stored})
 
-    return run_acts(request, {"save": SavePage, **({"delete": DeletePage} if stored else {})}, show, stored)
+    acts: dict[str, type[Act]] = {"save": SavePage, "delete": DeletePage} if stored else {"save": SavePage}
+    return run_acts(request, acts, show, stored)
 
 
 @staff_required

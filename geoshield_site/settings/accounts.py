@@ -72,11 +72,12 @@ DEFAULT_FROM_EMAIL = variable("EMAIL_FROM", str, "an address") or _sender
 
 ACCOUNT_ADAPTER = "accounts.adapter.AccountAdapter"
 ACCOUNT_CHANGE_EMAIL = True
-ACCOUNT_EMAIL_SUBJECT_PREFIX = "[GeoShield] "
+# accounts.mail puts the site's name there.
+ACCOUNT_EMAIL_SUBJECT_PREFIX = ""
 ACCOUNT_EMAIL_VERIFICATION = "mandatory" if _mail else "none"
 ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_LOGIN_ON_EMAIL_CONFIRMATION = True
-ACCOUNT_FORMS = {"signup": "accounts.signup.LimitedSignupForm"}
+ACCOUNT_FORMS = {"signup": "event.terms.SignupForm"}
 # A class shares one network address, so the limit for an address allows each person several tries.
 _shared = f"{4 * positive('GEOSHIELD_PEOPLE_PER_ADDRESS', 250)}/10m/ip"
 # An account's limit comes first: tries that it has blocked then leave the address's allowance alone.

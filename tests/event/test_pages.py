@@ -9,8 +9,10 @@ from accounts.models import User
 from accounts.password_links import link_for
 from event import pictures
 from event.editing import save_page
-from event.models import Page, Picture
+from event.models import Page, Picture, TermsAcceptance
 from geoshield.errors import RequestError
+from organize import erasure
+from organize.personal_data import data_of
 from rounds.markdown import render_markdown
 from tests.event.drawing import SVG, picture
 from tests.factories import PASSWORD, api_client, make_round, make_team, make_user, signed_in
@@ -117,6 +119,23 @@ def test_without_terms_sign_up_asks_for_none(client):
     assert "accept_terms" not in client.get("/accounts/signup/").text
     client.post("/accounts/signup/", SIGN_UP)
     assert client.get("/portal/team").status_code == 200
+
+
+def test_sign_up_needs_the_terms_as_they_stand_and_records_them(client, terms):
+    page = client.get("/accounts/signup/").text
+    assert page.partition("<footer")[0].count('href="/pages/') == 2
+    assert "You must accept" in client.post("/accounts/signup/", SIGN_UP).text
+    save_page("terms", "Terms", "Play very fair.", None, None)
+    ticked = {**SIGN_UP, "accept_terms": "on", "terms_shown": hidden_fields(page)["terms_shown"]}
+    page = client.post("/accounts/signup/", ticked).text
+    assert "has changed since" in page and not User.objects.exists()
+    client.post("/accounts/signup/", {**ticked, "terms_shown": hidden_fields(page)["terms_shown"]})
+    assert client.get("/portal/team").status_code == 200
+    user = User.objects.get()
+    texts = [each["text"] for each in data_of(user)["accepted_terms"]]
+    assert texts == ["Play very fair.", "We keep your address."]
+    erasure.erase(user, None)
+    assert not TermsAcceptance.objects.exists()
 
 
 def test_an_account_that_an_organizer_made_is_asked_before_it_takes_part(client, terms):
