@@ -29,7 +29,7 @@ def seconds_over_share(request: HttpRequest) -> int:
 def render_replay(
     request: HttpRequest,
     env: str,
-    trajectory: Callable[[], Json],
+    trajectory: Callable[[], Json | list[Json]],
     actions: list[Any],
     context: Json,
     template: str = "replay.html",
@@ -37,7 +37,7 @@ def render_replay(
     """Render the replay, for a page that `takes_turns`.
 
     If the environment is gone or broken, or the caller has had its share of time, the page says so and lists
-    the stored `actions`.
+    the stored `actions`. With `side_by_side` in the context, `trajectory` returns a list of named episodes.
     """
     assert request.resolver_match and takes_turns(request.resolver_match)
     if wait := seconds_over_share(request):

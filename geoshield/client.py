@@ -35,9 +35,8 @@ class _Episode:
 class RemoteEnv:
     """An environment on a site, with one current episode and one current batch. `connect` returns one."""
 
-    def __init__(self, url: str, token: str | None, timeout: float, retries: int) -> None:
-        self._connection = Connection(url, "an episode API", token, timeout)
-        self._site_url = re.sub(r"/envs/[^/]+$", "", url)
+    def __init__(self, connection: Connection, retries: int = 5) -> None:
+        self._connection = connection
         self._retries = retries
         self._episode: _Episode | None = None
         self._batch: list[_Episode] = []
@@ -84,7 +83,8 @@ class RemoteEnv:
 
     def replay_url(self) -> str:
         """Return the address of the current episode's replay on the site."""
-        return f"{self._site_url}/replays/{self._current().id}"
+        site_url = re.sub(r"/envs/[^/]+$", "", self._connection.url)
+        return f"{site_url}/replays/{self._current().id}"
 
     def tasks(self) -> list[Json]:
         return list(self._call("GET", "/tasks")["tasks"])
@@ -136,7 +136,7 @@ def connect(
     With a team's `token`, episodes answer only to that team. A call that gets no answer within `timeout`
     seconds, or is told to wait, is tried up to `retries` more times, and never takes a step twice.
     """
-    return RemoteEnv(base_url(url, env), token, timeout, retries)
+    return RemoteEnv(Connection(base_url(url, env), "an episode API", token, timeout), retries)
 
 
 def _local_error(status: int, cause: str) -> GeoShieldError:

@@ -38,7 +38,7 @@ class Connection:
     def __init__(
         self, base_url: str, service: str, token: str | None, timeout: float, trust_env: bool = True
     ) -> None:
-        self._base_url = base_url
+        self.url = base_url
         self._service = service
         self._http = httpx.Client(
             headers={"Content-Type": "application/json", **bearer(token)},
@@ -56,11 +56,11 @@ class Connection:
         for a request that is safe to repeat.
         """
         try:
-            request = self._http.build_request(method, self._base_url + path, **options)
+            request = self._http.build_request(method, self.url + path, **options)
             return self._read(self._send(request, retries, retry_on))
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             cause = certificate_problem(error) or str(error) or type(error).__name__
-            raise GeoShieldError(f"cannot reach {self._base_url}: {cause}") from None
+            raise GeoShieldError(f"cannot reach {self.url}: {cause}") from None
 
     def close(self) -> None:
         self._http.close()
@@ -82,7 +82,7 @@ class Connection:
 
     def _read(self, response: httpx.Response) -> Json:
         if response.has_redirect_location:
-            raise GeoShieldError(f"{self._base_url} redirects to {response.headers['Location']}")
+            raise GeoShieldError(f"{self.url} redirects to {response.headers['Location']}")
         with suppress(ValueError):
             if isinstance(body := response.json(), dict):
                 if response.is_success:
@@ -90,10 +90,8 @@ class Connection:
                 if "detail" in body:
                     raise StatusError(response.status_code, body["detail"])
         if response.status_code in UNAVAILABLE:
-            raise StatusError(response.status_code, f"{self._base_url} is not answering; try again later")
-        raise GeoShieldError(
-            f"{self._base_url} answered {response.status_code}, and not as {self._service} does"
-        )
+            raise StatusError(response.status_code, f"{self.url} is not answering; try again later")
+        raise GeoShieldError(f"{self.url} answered {response.status_code}, and not as {self._service} does")
 
 
 def encode(value: Any) -> bytes:
