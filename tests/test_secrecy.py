@@ -79,7 +79,7 @@ AUDIENCES = {
     "a final's score": (ORGANIZER, ORGANIZER, EVERYONE),
     "a final's baseline": (ORGANIZER, ORGANIZER, EVERYONE),
     "an episode's score": (ORGANIZER, ORGANIZER, EVERYONE),
-    "a baseline's score on one case": (NOBODY, NOBODY, EVERYONE),
+    "a baseline's score on one case": (ORGANIZER, ORGANIZER, EVERYONE),
     "an episode's action": (ORGANIZER, ORGANIZER, EVERYONE),
     "a running score": (NOBODY, NOBODY, NOBODY),
     "a pack's case": (NOBODY, NOBODY, EVERYONE),
