@@ -36,7 +36,7 @@ def timed(folder, *options):
     ]
     began = time.perf_counter()
     subprocess.run(
-        [*command, "--seeds", "160", "--output", "out.json", *options],
+        [*command, "--seeds", "100", "--output", "out.json", *options],
         cwd=folder,
         check=True,
         capture_output=True,
