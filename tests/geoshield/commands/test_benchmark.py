@@ -65,6 +65,7 @@ def test_the_figures_are_those_of_the_episodes(tmp_path):
         "cohens_d": None,
         "scores": random,
         "tokens": {"input": 0, "output": 0},
+        "adaptations": {},
         **dict.fromkeys(("seconds", "replies", "invalid", "cut_off", "refused"), ANY),
     }
     assert report["results"][3]["cohens_d"] == pytest.approx(effect)
