@@ -1,6 +1,7 @@
 import re
 from io import StringIO
 
+import pytest
 from django.core.management import call_command
 
 from geoshield.registry import get_task
@@ -9,8 +10,10 @@ from rounds.advice import CHALLENGE, CHALLENGE_EPISODES
 from rounds.models import Round
 from tests.harness.processes import ROOT
 
+pytestmark = pytest.mark.django_db
 
-def test_the_example_is_the_challenge_set_and_loading_it_says_what_it_detects(db):
+
+def test_the_example_is_the_challenge_set_and_loading_it_says_what_it_detects():
     call_command("loadround", ROOT / "examples" / "challenge.toml", stdout=(printed := StringIO()))
 
     round = Round.objects.get()

@@ -24,7 +24,8 @@ def cases_seen(stub, task_id):
 
 
 def test_after_a_cancellation_an_interruption_or_a_rerun_and_in_another_team(team, serve, start_worker, work):
-    round = make_round(tasks=["triage/1", "crisis/3"], episodes_per_task=2, holdout=0.5)
+    # Watch's first observation has its map, whereas many cases of crisis begin alike.
+    round = make_round(tasks=["triage/1", "watch/2"], episodes_per_task=2, holdout=0.5)
     cancelled, interrupted, rival = serve().hold_after(0), serve().hold_after(0), serve("blue")
 
     run, worker = enter(team, round, cancelled.url, concurrency=4), start_worker()
@@ -44,9 +45,9 @@ def test_after_a_cancellation_an_interruption_or_a_rerun_and_in_another_team(tea
     work()
 
     stubs = (cancelled, interrupted, rival)
-    own, shared = ([case for stub in stubs for case in cases_seen(stub, task)] for task in (3, 1))
+    own, shared = ([case for stub in stubs for case in cases_seen(stub, task)] for task in (2, 1))
     assert (len(own), len(set(own)), len(shared), len(set(shared))) == (10, 10, 10, 2)
-    ids = [act["episode_id"] for act in interrupted.acts if (act["task_id"], act["step"]) == (3, 0)]
+    ids = [act["episode_id"] for act in interrupted.acts if (act["task_id"], act["step"]) == (2, 0)]
     assert len(set(ids)) == 6
     visible = run.episodes.filter(index=0).values_list("score", flat=True)
     assert fresh(run).score == pytest.approx(sum(visible) / 2)
