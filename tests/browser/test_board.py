@@ -37,7 +37,6 @@ class Hall:
         self.do(f"""
 tasks = ["triage/1", "crisis/1"]
 round = make_round(SLUG, episodes_per_task=2, holdout=0.5, closes=ago(hours=-2), tasks=tasks)
-baselines.play_all(round)
 for n in range(1, 13):
     name = f"{{{MARKUP!r} if n == 3 else 'Team'}} {{n}} {{SLUG}}"
     finish(round, make_team(name, make_user(email=f"{{n}}@{{SLUG}}.example")), [0.8 - n / 50, n / 50])
@@ -156,7 +155,8 @@ def test_a_projector_pages_counts_down_reveals_and_replays_with_no_reload(page, 
 
     hall.do("""
 publishing.verification_failures = lambda *arguments: []
-publishing.publish(change(round, closes=ago(seconds=0)), None)""")
+baselines.play_all(change(round, closes=ago(seconds=0)))
+publishing.publish(round, None)""")
     spotlight = page.locator(".spotlight")
     expect(spotlight).to_contain_text("The result is in")
     page.clock.fast_forward(60_000)
@@ -175,7 +175,7 @@ publishing.publish(change(round, closes=ago(seconds=0)), None)""")
     expect(page.locator("#page")).to_have_text("Page 2 of 2")
     page.clock.fast_forward(10_000)
     expect(page.locator("#replay h2")).to_contain_text(hall.team(12))
-    expect(page.frame_locator("#replay iframe").locator("#situation .map")).to_be_visible()
+    expect(page.frame_locator("#replay iframe").locator("#situation .map.wide-only")).to_be_visible()
     page.keyboard.press("ArrowRight")
     expect(page.locator("#replay")).to_have_count(0)
     expect(names.first).to_have_text(hall.team(12))
