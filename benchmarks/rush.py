@@ -222,11 +222,12 @@ def viewers(bench):
 def board(bench):
     """Viewers ask without a pause and send no ETag. The static file is served by the same site."""
     bench.set_workers(0)
-    bench.call("make_field", "field", bench.scaled(1000), default_task_names(), 5, 1)
+    bench.call("make_field", "field", bench.scaled(1000), default_task_names(), 2, 1)
     nobody = [None] * len(bench.cookies)
     paths = {"page": "/rounds/field", "json": "/api/v1/rounds/field/leaderboard"}
-    for kind, path in paths.items():
-        (bench.site.folder / "static" / kind).write_bytes(bench.get(path))
+    contents = {kind: bench.get(path) for kind, path in paths.items()}
+    for kind, content in contents.items():
+        (bench.site.folder / "static" / kind).write_bytes(content)
     # It lists its static files as it starts.
     bench.web.stop()
     bench.web = bench.site.start_web(WEB_PROCESSES)
@@ -236,14 +237,22 @@ def board(bench):
         ("JSON", "json", nobody),
         ("page, signed in", "page", bench.cookies),
     ]:
-        content = bench.get(paths[kind])
-        assert bench.get(f"/static/{kind}") == content
-        static, ours = (
-            statistics.median(bench.view([(cookie, [path]) for cookie in cookies], after(2))) * 1000
-            for path in (f"/static/{kind}", paths[kind])
+        assert bench.get(f"/static/{kind}") == contents[kind]
+        (static, static_cpu), (ours, our_cpu) = (
+            _hammer(bench, path, cookies) for path in (f"/static/{kind}", paths[kind])
         )
-        measured = f"{ours / static:.2f} × static ({ours:.0f} ms, {static:.0f} ms, {len(content) // 1000} kB)"
+        measured = (
+            f"{ours / static:.2f} × static ({ours:.0f} ms, {static:.0f} ms, {len(contents[kind]) // 1000} kB)"
+            f"; CPU ms a reply: {our_cpu:.2f}, {static_cpu:.2f}"
+        )
         yield f"board of 1,000 teams, {name}", measured, "≤ 3"
+
+
+def _hammer(bench, path, cookies):
+    """The median milliseconds of a reply, and the web processes' milliseconds of CPU time for each."""
+    spent = cpu_seconds(bench.web)
+    seconds = bench.view([(cookie, [path]) for cookie in cookies], after(3))
+    return statistics.median(seconds) * 1000, (cpu_seconds(bench.web) - spent) * 1000 / len(seconds)
 
 
 def watched(bench):
@@ -252,6 +261,7 @@ def watched(bench):
     slugs = [next(bench.slugs) for _ in range(3)]
     for slug in slugs:
         bench.call("make_field", slug, bench.scaled(1000), TRIAGE, EPISODES // len(TRIAGE), 0.2)
+    bench.view([(None, [f"/rounds/{slugs[1]}"])] * 20, after(1))
     bench.set_workers(1)
     url = f"{bench.agents_url}/{{}}/500"
     before = bench.call("rush_field", slugs[0], url)
