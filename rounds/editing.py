@@ -72,6 +72,7 @@ def save_round(
     require_replayable(task for task in definition.tasks if task not in taken)
     with editing():
         definition = format_for(definition).with_inherited(definition)
+        format_for(definition).prepare_earlier_stages(definition, actor)
         round = Round.objects.select_for_update(no_key=True).filter(slug=definition.slug).first()
         if round and must_be_new:
             raise FieldError("slug", f"there is already a round {definition.slug}")

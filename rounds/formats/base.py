@@ -86,6 +86,10 @@ class Format:
         """Fill in the `inherited_keys`. Raises `FieldError` where the definition contradicts them."""
         return definition
 
+    @classmethod
+    def prepare_earlier_stages(cls, definition: Definition, actor: User | None) -> None:
+        """Change the rounds that this one is about to make stages of its contest, as far as it needs to."""
+
     def check_changes(self) -> None:
         """Raise `FieldError` if the round, which is about to be saved, would not fit its other stages."""
 
@@ -144,11 +148,6 @@ class Format:
     @property
     def fixed_by_default(self) -> bool:
         """Whether all tasks get fixed cases unless the organizer asks for fresh ones."""
-        return False
-
-    @classmethod
-    def could_take(cls, round: Round) -> bool:
-        """Whether the round may yet become a stage of this format, which would need its cases fixed."""
         return False
 
     @property

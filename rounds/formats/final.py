@@ -4,7 +4,6 @@ from datetime import datetime, timedelta
 
 from geoshield.errors import FieldError
 from rounds.definition import Definition
-from rounds.formats import all_formats
 from rounds.formats.base import Format
 
 
@@ -22,11 +21,6 @@ class Final(Format):
         if definition.rank_by == "agent":
             # A team's first agent would show it the cases that its second is ranked on.
             raise FieldError("rank_by", 'a final takes one agent from each team, so it must be "team"')
-
-    @property
-    def fixed_by_default(self) -> bool:
-        # Its terms are fixed when it opens, and a later stage may be added after that.
-        return any(format.could_take(self.round) for format in all_formats())
 
     @property
     def runs_start(self) -> datetime | None:

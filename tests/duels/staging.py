@@ -32,7 +32,9 @@ def save(slug, **keys):
 
 
 def save_first(**keys):
-    return save(**{"slug": "red", "tasks": ["watch/4"], "episodes_per_task": 1, **keys}).round
+    return save(
+        **{"slug": "red", "tasks": ["watch/4"], "episodes_per_task": 1, "cases": "fixed", **keys}
+    ).round
 
 
 def save_second(**keys):

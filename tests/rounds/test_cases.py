@@ -11,7 +11,7 @@ from rounds.definition import read_definition
 from rounds.editing import save_round
 from rounds.models import Round
 from rounds.sweep import sweep
-from tests.duels.staging import save_first, save_second
+from tests.duels.staging import save, save_first, save_second
 from tests.factories import make_pack, send_a_case
 
 pytestmark = pytest.mark.django_db
@@ -97,3 +97,17 @@ def test_a_duel_has_fixed_cases_and_no_holdout(keys):
     with pytest.raises(FieldError, match=f"^{next(iter(keys))}: a duel"):
         save_second(**keys)
     assert [each.terms()["format_version"] for each in save_second().linked_rounds] == [1, 1]
+
+
+def test_a_final_of_campaigns_has_fresh_maps_until_a_duel_takes_it():
+    alone = save("red", tasks=["watch/4"], episodes_per_task=1).round
+    assert list(alone.scoring.fresh) == ["watch/4"]
+    first, second = save_second().linked_rounds
+    assert not first.scoring.fresh
+    assert second.terms()["campaigns_commitment"] == first.commitment != alone.commitment
+
+
+def test_campaigns_that_were_made_on_fresh_maps_cannot_go_to_a_duel():
+    send_a_case(save("red", tasks=["watch/4"], episodes_per_task=1).round)
+    with pytest.raises(FieldError, match="in red, cases: is locked, because a team has been sent a case"):
+        save_second()

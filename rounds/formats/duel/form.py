@@ -81,6 +81,7 @@ class CreateDuel(SaveRound):
             "slug": slug + _SLUG_SUFFIX,
             "title": title + TITLE_SUFFIX,
             "tasks": [CAMPAIGN_TASK],
+            "cases": "fixed",
             # The form has no field for a pack of maps, so a duplicate keeps its original's.
             "packs": values_of(self.source.linked_rounds[0])["packs"] if self.source else {},
         }

@@ -3,12 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
+from accounts.models import User
 from geoshield.errors import FieldError
 from geoshield.formats.duel.plan import CAMPAIGN_TASK, DEFENCE_TASK, MAX_MAPS, MAX_TEAMS, MIN_TEAMS
 from geoshield.parsing import shown
 from geoshield.wire import Json
 from rounds import sandbox_terms, values
 from rounds.definition import Definition
+from rounds.editing import save_round, values_of
 from rounds.formats.duel import running
 from rounds.models import Disqualification, Entrant, Round
 from rounds.rules import must_accept
@@ -50,6 +52,17 @@ def with_inherited(definition: Definition) -> Definition:
                 name, f"one nomination enters both rounds, so leave this out or set it in {first.slug} first"
             )
     return replace(definition, episodes_per_task=first.episodes_per_task, **shared)
+
+
+def fix_maps(first: Round, actor: User | None) -> None:
+    """Give all teams the same maps in a final that is to be a campaign round, if it left `cases` open."""
+    if first.cases or not first.scoring.fresh:
+        return
+    try:
+        check_campaign_round(first)
+        save_round(replace(Definition(**values_of(first)), cases=Round.Cases.FIXED.value), actor)
+    except FieldError as error:
+        raise FieldError("campaigns_from", f"in {first.slug}, {error}") from None
 
 
 def _check_available(first: Round) -> None:

@@ -12,7 +12,7 @@ from geoshield.bundle.records import instant
 from geoshield.errors import FieldError
 from geoshield.formats.duel import outliers
 from geoshield.formats.duel.format import Duel
-from geoshield.formats.duel.plan import CAMPAIGN_TASK, MAX_TEAMS, DefencePlan
+from geoshield.formats.duel.plan import MAX_TEAMS, DefencePlan
 from geoshield.wire import Json
 from leaderboard.boards import Leaderboard, board_for
 from leaderboard.models import Standing
@@ -103,10 +103,6 @@ class Campaigns(_Stage):
         """Its file is that of any final. It is the defence round's that makes the two a duel."""
         return False
 
-    @classmethod
-    def could_take(cls, round: Round) -> bool:
-        return list(round.tasks) == [CAMPAIGN_TASK]
-
     @property
     def stages(self) -> list[Round]:
         return [self.round, self.round.defence_round]
@@ -176,6 +172,10 @@ class Defence(_Stage):
     @classmethod
     def with_inherited(cls, definition: Definition) -> Definition:
         return pairing.with_inherited(definition)
+
+    @classmethod
+    def prepare_earlier_stages(cls, definition: Definition, actor: User | None) -> None:
+        pairing.fix_maps(Round.objects.get(slug=definition.campaigns_from or ""), actor)
 
     def after_saving(self, newly_linked: bool) -> None:
         self.first.visibility = self.round.visibility
