@@ -96,7 +96,7 @@ def _reply(request: HttpRequest, find: Callable[[], Round | None]) -> HttpRespon
             raise Http404("The viewer was admitted just now, but not those who would share this page.")
         return _draw(drawn_for, round, rounds) if round else None
 
-    if crowds.is_ordinary(viewer) and not len(messages.get_messages(request)):  # type: ignore[arg-type]
+    if crowds.is_ordinary(viewer) and not len(messages.get_messages(request)):
         if viewer.is_authenticated:
             drawn_for.user = _STAND_IN
         address = request.scheme, request.get_host(), request.path, drawn_for.GET.urlencode()

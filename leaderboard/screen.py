@@ -50,7 +50,7 @@ def screen(request: HttpRequest, slug: str) -> HttpResponse:
 @require_safe
 @cache_control(no_cache=True)
 @xframe_options_exempt
-@csp_replace({"frame-ancestors": ["*"], "form-action": ["'none'"]})
+@csp_replace({"frame-ancestors": ["*"], "form-action": ["'none'"]})  # type: ignore[arg-type]
 def embed(request: HttpRequest, slug: str) -> HttpResponse:
     """The only page that may be framed. It reads no cookie, sets none, and has nothing to act on."""
     context = _top_rows(request, board_for(public_round(slug), None), _ROWS_IN_FRAME)

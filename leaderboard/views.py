@@ -24,7 +24,8 @@ _CHARTS_OF_TEAM = 6
 def team_across_rounds(request: HttpRequest, team: str) -> HttpResponse:
     """A team's rows on all boards, as the public has them. Without such a row it does not exist."""
     entered = Standing.objects.filter(team_slug=team).values("board__round")
-    scale, results = drawing.Scale(0, 1, 0.2), []
+    scale = drawing.Scale(0, 1, 0.2)
+    results: list[Json] = []
     for round in Round.objects.visible_to(request.user).filter(pk__in=entered).order_by("-opens", "-pk"):
         leaderboard = board_for(round, None)
         for standing in leaderboard.standings().filter(team_slug=team):

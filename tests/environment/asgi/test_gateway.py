@@ -7,6 +7,7 @@ import httpx
 import pytest
 
 from geoshield_site.gateway.application import Gateway
+from geoshield_site.gateway.pages import Pages
 from leaderboard.models import Bundle, BundlePart
 from tests.factories import api_client, make_round, make_team
 
@@ -77,7 +78,7 @@ def test_the_short_way_keeps_the_sites_security_headers_and_cors(
     transactional_db, request, settings, https, monkeypatch
 ):
     settings.SECURE_SSL_REDIRECT = https
-    monkeypatch.setattr("geoshield_site.asgi.application", Gateway(None, {}))
+    monkeypatch.setattr("geoshield_site.asgi.application", Gateway(Pages(), {}))
     web = request.getfixturevalue("web")
     response = httpx.post(f"{web}/reset", headers={"Origin": "https://example.org"}, timeout=60)
 
