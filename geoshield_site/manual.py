@@ -14,6 +14,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from django.urls import reverse
+from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -22,6 +23,8 @@ from geoshield_site.project_files import PROJECT_FILES
 
 _PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg")
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_READERS_MACHINE = ("127.0.0.1", "localhost")
+_SITE_IN_EXAMPLES = "http://localhost:7860"
 _TABLE_START = '<div class="table-wrap" tabindex="0" role="group" aria-label="Table"><table>'
 
 
@@ -42,6 +45,10 @@ class Page:
     def part(self) -> str:
         """The folder of docs/ that the page is in; empty for the README."""
         return self.name.partition("/")[0]
+
+    def html_at(self, site_url: str) -> SafeString:
+        """Return the page with its examples calling the site that shows it."""
+        return mark_safe(self.html.replace(_SITE_IN_EXAMPLES, escape(site_url)))
 
 
 @cache
@@ -105,7 +112,7 @@ def _anchor_headings(tokens: list[Token]) -> list[tuple[str, str, str]]:
 
 
 def _point_links_at_the_site(tokens: list[Token], source: str) -> None:
-    """Rewrite links between files. One to a file that the site does not serve becomes plain text."""
+    """Rewrite links between files. One to what this site does not serve becomes plain text."""
     dropped = False
     for token in tokens:
         if token.type == "image":
@@ -120,6 +127,8 @@ def _point_links_at_the_site(tokens: list[Token], source: str) -> None:
 
 def _address(link: str, source: str) -> str | None:
     parts = urlsplit(link)
+    if parts.hostname in _READERS_MACHINE:
+        return None
     if parts.scheme or not parts.path or parts.path.startswith("/"):
         return link
     target = posixpath.normpath(posixpath.join(posixpath.dirname(source), parts.path))

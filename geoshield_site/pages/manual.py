@@ -15,7 +15,9 @@ _PICTURE_CACHING = {"Cache-Control": "public, max-age=3600"}
 def page(request: HttpRequest, name: str = "") -> HttpResponse:
     pages = manual.pages()
     if name in pages:
-        return render(request, "pages/manual.html", {"page": pages[name], "pages": list(pages.values())})
+        html = pages[name].html_at(request.build_absolute_uri("/").removesuffix("/"))
+        context = {"page": pages[name], "html": html, "pages": list(pages.values())}
+        return render(request, "pages/manual.html", context)
     if found := pages.get(manual.page_name(name.removesuffix("/"))):
         return redirect(found.url)
     if picture := manual.picture(name):

@@ -7,6 +7,9 @@ from django.views.decorators.http import require_safe
 from accounts.models import Team
 from environment.descriptions import listing
 from event.look import shown_engines
+from geoshield.engine import Engine
+from geoshield.registry import DEFAULT_ENV, get_engine
+from geoshield.wire import Json
 from geoshield_site.pages.radar import contacts
 from leaderboard import featured
 from rounds.models import Round
@@ -16,10 +19,20 @@ from submissions.pages.commands import first_commands
 FEATURED_ENV = "watch"
 
 
+def _newest_versions(engines: list[Engine]) -> list[Json]:
+    """List each environment once, in its newest version, with the others under `older`."""
+    versions: dict[str, list[Engine]] = {}
+    for engine in engines:
+        versions.setdefault(engine.name, []).append(engine)
+    by_age = (sorted(family, key=lambda engine: -engine.version) for family in versions.values())
+    return [{**listing(newest), "older": list(map(listing, older))} for newest, *older in by_age]
+
+
 @require_safe
 def home(request: HttpRequest) -> HttpResponse:
-    environments = sorted(map(listing, shown_engines()), key=lambda each: each["name"] != FEATURED_ENV)
-    shows_default = any(environment["default"] for environment in environments)
+    engines = shown_engines()
+    environments = sorted(_newest_versions(engines), key=lambda each: each["name"] != FEATURED_ENV)
+    shows_default = get_engine(DEFAULT_ENV) in engines
     reset = "/reset" if shows_default else f"/envs/{environments[0]['name']}/reset"
     context = {
         "environments": environments,

@@ -117,15 +117,16 @@ def test_more_units_than_are_idle_cannot_be_sent(page):
 
 def test_a_built_in_agent_can_be_watched(page):
     open_task(page, "triage", 3, 9)
-    button(page, "Watch").click()
+    button(page, "Let it play").click()
     engine = get_engine("triage")
     expect_score(page, runner.play(engine, Case(3, 9), engine.agents()["reference"]).score)
-    expect(button(page, "Watch")).to_be_visible()
+    expect(button(page, "Let it play")).to_be_visible()
 
 
 def test_the_choice_lives_in_the_url_and_the_episode_survives_a_reload(page):
-    page.goto("/dashboard")
-    expect(page).to_have_url(re.compile(r"\?env=triage&task=1&seed=\d+$"))
+    page.goto("/")
+    page.get_by_role("link", name="Play a task").first.click()
+    expect(page).to_have_url(re.compile(r"\?env=triage-v2&task=1&seed=\d+$"))
     button(page, "Request context").click()
     expect_step(page, 1)
     page.get_by_label("Environment").select_option("crisis")

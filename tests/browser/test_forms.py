@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests.browser.network import lose_next_reply, slow_down
 from tests.browser.playing import button
-from tests.browser.test_journeys import create_team, sign_up
+from tests.browser.test_journeys import PASSWORD, create_team, sign_up
 from tests.submissions.rows import NEVER_CALLED
 
 
@@ -76,6 +76,52 @@ def test_a_page_with_a_new_token_stays_live_and_one_with_errors_sends_nothing_ag
     page.goto(address)
     expect(page.locator("#agents h3")).to_have_text(["Added since"])
     expect(command).to_contain_text(re.search("[0-9a-f]{64}", before)[0])
+
+
+def sign_in(page, email):
+    page.get_by_label("Email").fill(email)
+    page.get_by_label("Password").fill(PASSWORD)
+    button(page, "Sign in").click()
+
+
+def test_what_was_typed_outlives_an_ended_login_but_only_for_the_same_person(member, visit):
+    page, name = member, member.get_by_label("Name")
+    email = page.locator("#account").get_attribute("title")
+    fill_in_agent(page, "Kept")
+    page.get_by_label("URL").fill("ftp://127.0.0.1/")
+    button(page, "Register").click()
+    expect(page.get_by_label("URL")).to_be_focused()
+    page.get_by_label("URL").fill(NEVER_CALLED)
+    page.get_by_label("Bearer token").fill("a-secret")
+    page.context.clear_cookies(name="sessionid")
+    button(page, "Register").click()
+    expect(page.get_by_text("You were signed out")).to_be_visible()
+    assert "a-secret" not in page.evaluate("JSON.stringify(sessionStorage)")
+    sign_in(page, email)
+    expect(page.get_by_text("What you had typed is back")).to_be_visible()
+    expect(name).to_have_value("Kept")
+
+    # Signing in from another tab replaces this cookie.
+    page.may_fail_requests = True
+    page.context.clear_cookies(name="csrftoken")
+    button(page, "Register").click()
+    page.get_by_role("link", name="Back to what you typed").click()
+    expect(name).to_have_value("Kept")
+    button(page, "Register").click()
+    secret_on(page)
+    page.goto("/portal/agents/new")
+    expect(name).to_have_value("")
+
+    other = visit()
+    sign_up(other)
+    create_team(other, f"Team {uuid.uuid4().hex[:8]}")
+    name.fill("Private")
+    page.context.clear_cookies(name="sessionid")
+    page.reload()
+    sign_in(page, other.locator("#account").get_attribute("title"))
+    page.wait_for_url("**/agents/new")
+    page.wait_for_function("() => !sessionStorage.length")
+    expect(name).to_have_value("")
 
 
 def test_a_new_token_outlives_an_error_in_another_field(member, site):

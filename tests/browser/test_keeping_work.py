@@ -102,10 +102,10 @@ def test_an_episode_that_was_left_can_be_returned_to_for_a_day(page):
 def test_an_order_takes_over_from_an_agent_whose_step_is_under_way(page):
     open_task(page, "crisis", 1, 1)
     with holding_next(page, "**/step") as arrived:
-        button(page, "Watch").click()
+        button(page, "Let it play").click()
         arrived()
         page.get_by_label("Public broadcast").fill("Mine")
-        expect(button(page, "Watch")).to_be_visible()
+        expect(button(page, "Let it play")).to_be_visible()
         button(page, "Dispatch").click()
     expect_step(page, 2)
     assert actions_of(page)[1:] == [{"allocations": {}, "public_broadcast_message": "Mine"}]

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from geoshield import runner
 from geoshield.engine import Case
 from geoshield.registry import get_engine
+from geoshield.watch.constants import BUSY_TURNS, DEFENCE_WEIGHT
 from geoshield.watch.grid import NAMES
 from geoshield.watch.observation import read_map
 from tests.browser.checks import MARKUP, assert_markup_is_text, assert_usable
@@ -28,6 +29,38 @@ def sent(page):
 
 def destination(page, unit):
     return page.get_by_label(f"Destination of {unit}")
+
+
+def test_the_first_turn_is_taught_and_played_on_a_laptop_without_scrolling(visit):
+    page = visit(viewport={"width": 1280, "height": 800})
+    open_task(page, "watch", 1, 5)
+
+    def expect_in_view(*selectors):
+        for selector in (".theatre", ".lesson", "#memory", "#orders .primary", *selectors):
+            expect(page.locator(selector)).to_be_in_viewport(ratio=0.99)
+        assert page.evaluate("scrollY") == 0
+
+    expect_in_view(".key", "#seed-help")
+    expect(page.locator(".prompt")).to_have_text("Click a cell on the map to send drone 1 there.")
+    for lesson, cells in (("drones", ("C2", "G2")), ("patrols", ("B7", "H7"))):
+        expect(page.locator(".lesson [aria-current]")).to_contain_text(f"Send both {lesson}")
+        for name in cells:
+            cell(page, name).click()
+    for hint in (".lesson [aria-current]", ".prompt"):
+        expect(page.locator(hint)).to_contain_text("Press End turn")
+    button(page, "End turn").click()
+    expect(page.locator(".turn")).to_have_text("Turn 2 of 20")
+    expect(page.locator("#clock")).to_be_hidden()
+    expect_in_view(".sources")
+
+    button(page, "How to play").click()
+    rules = page.get_by_role("region", name="Rules")
+    expect(rules.get_by_text("Your goal")).to_be_in_viewport()
+    expect(rules.get_by_text("the dearest step")).to_be_hidden()
+    # These figures are not among the limits that the view is given.
+    expect(rules).to_contain_text(f"busy for {BUSY_TURNS['real']} turns. A decoy does no harm")
+    expect(rules).to_contain_text(f"keeps it busy for {BUSY_TURNS['decoy']}.")
+    expect(rules).to_contain_text(f"makes {DEFENCE_WEIGHT:.0%} of your score")
 
 
 def test_the_keyboard_alone_gives_orders_and_stays_on_the_map(page):
@@ -112,7 +145,7 @@ def test_a_campaign_cannot_be_drawn_past_its_budget(page):
     expect(page.locator(".campaign .decoy")).to_have_count(affordable)
     expect(page.locator(".prompt")).to_have_text("The budget does not cover another decoy.")
     button(page, "Remove column 1").click()
-    expect(page.locator(".prompt")).to_have_text("Pick the entry of a decoy column.")
+    expect(page.locator(".prompt")).to_have_text("Click the entry of a decoy column.")
 
 
 def test_a_replay_shows_the_truth_and_reads_any_spelling_that_the_engine_took(page):

@@ -31,7 +31,7 @@ def source_files():
 def test_every_page_is_served_under_its_part(client, db):
     assert len(manual.pages()) == 1 + len(list((ROOT / "docs").rglob("*.md")))
     for page in manual.pages().values():
-        assert page.html in client.get(page.url).text
+        assert page.html_at("http://testserver") in client.get(page.url).text
     menu = client.get("/manual").text.partition('id="manual-contents"')[2]
     firsts = re.findall(r'<summary>(\w+)</summary>\s*<ul>\s*<li>\s*<a href="/manual/([^"]+)"', menu)
     parts = ["compete", "organize", "operate", "environments", "develop"]
@@ -49,6 +49,13 @@ def test_links_and_pictures_inside_the_manual_resolve(client, db):
     pictures = re.findall(r'<img src="([^"]*)"', html)
     assert {client.get(picture)["Content-Type"] for picture in pictures} == {"image/png"}
     assert 'href="LICENSE"' not in html
+
+
+def test_nothing_links_to_the_readers_own_machine_and_examples_call_this_site(client, db):
+    for page in manual.pages().values():
+        assert not re.search(r'href="\w+://(127\.0\.0\.1|localhost)', page.html), page.name
+    assert "Open http://127.0.0.1:7860," in client.get("/manual").text
+    assert "curl http://testserver/reset" in client.get("/manual/compete/api").text
 
 
 def test_links_between_the_files_resolve():

@@ -20,11 +20,13 @@ from tests.factories import make_round, make_team, make_user
 pytestmark = pytest.mark.django_db
 
 
-def test_the_landing_page_links_every_task_to_the_dashboard(client):
+def test_the_landing_page_links_every_task_once_in_its_newest_version(client):
     page = client.get("/").text
     for engine in all_engines():
         for task in engine.tasks:
-            assert f'href="/dashboard?env={short_name(engine)}&amp;task={task.task_id}">{task.name}<' in page
+            link = f'href="/dashboard?env={short_name(engine)}&amp;task={task.task_id}">{task.name}<'
+            assert page.count(link) == (engine.id != "triage-v1")
+    assert 'href="/dashboard?env=triage">triage-v1<' in page
     assert "No round yet" in page
 
 

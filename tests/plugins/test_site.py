@@ -204,6 +204,6 @@ def test_the_dashboard_makes_a_form_from_the_action_schema(page):
 def test_a_plugins_own_view_is_used_as_far_as_it_works(page):
     page.goto("/dashboard?env=drawn&seed=1")
     expect(page.locator("#own")).to_contain_text("The number")
-    button(page, "Watch").click()
+    button(page, "Let it play").click()
     expect(page.locator("#log")).to_contain_text("END")
     expect(page.locator("#log")).to_contain_text('{"even":')

@@ -1,8 +1,9 @@
-// The dashboard: play a task by hand, or watch a built-in agent, through the public episode API.
+// The dashboard: play a task by hand, or let a built-in agent play it, through the public episode API.
 import { clearWarning, inform, persistently, warn } from "./dashboard/alert.js";
 import { ApiError } from "./dashboard/api.js";
-import { listEnvironments, withRules } from "./dashboard/catalogue.js";
+import { findEpisode, listEnvironments, withRules } from "./dashboard/catalogue.js";
 import { byId, fill } from "./dashboard/dom.js";
+import { enterMovesOn } from "./dashboard/keys.js";
 import { offerChoices, queryFor, readChoice, showChoice } from "./dashboard/picker.js";
 import { Play } from "./dashboard/play.js";
 import { forget, progressOf, recall, recentEpisodes, showRecent } from "./dashboard/recent.js";
@@ -10,10 +11,10 @@ import { ignoreRepeats, rest } from "./dashboard/repeats.js";
 import { log } from "./dashboard/station.js";
 import { sound } from "./sound.js";
 
-const WATCH_PAUSE_MS = 600;
+const AGENT_PAUSE_MS = 600;
 const EXPIRED = "This episode has expired: the server forgets idle ones after a day.";
 
-let environments, play, watching;
+let environments, play, autoplay;
 // The exchange in which a built-in agent is taking a step, if there is one.
 let agentStep;
 
@@ -39,37 +40,44 @@ function report(current, error) {
   if (current.sessionId && error.status === 404) {
     forget(current.sessionId);
     current.expired = true;
-    warn(EXPIRED, "Start it again", () => open(current.choice));
+    warn(EXPIRED, "Start it again", () => open(current.choice, undefined, current.draft));
   } else if (current.episode) {
     warn(`${error.message} Your steps and what you have entered are kept.`, "Reconnect", () => exchange(current, () => current.resume()));
-  } else warn(error.message, "Try again", () => open(current.choice, current.sessionId));
+  } else warn(error.message, "Try again", () => open(current.choice, current.sessionId, current.draft));
 }
 
-/** Start an episode, or resume one. Its id goes into the history entry, so that each tab keeps its own. */
-async function open(choice, sessionId) {
-  setWatching(null);
-  if (play) play.retired = true;
-  const current = (play = new Play(choice, sessionId));
+/** Put the episode in the picker and the address. Its id goes into the history entry, so that each tab keeps its own. */
+function announce({ choice, sessionId }) {
   showChoice(choice);
-  showRecent(sessionId, returnTo);
   history.replaceState({ sessionId }, "", queryFor(choice));
+}
+
+/** Resume an episode, or start one with the `draft` of another. */
+async function open(choice, sessionId, draft) {
+  setAutoplay(null);
+  if (play) play.retired = true;
+  const current = (play = new Play(choice, sessionId, draft));
+  announce(current);
+  showRecent(sessionId, returnTo);
   byId("orders").inert = true;
   const opened = await exchange(current, async () => {
-    await withRules(choice.environment, choice.task);
-    await (sessionId ? current.resume() : current.start());
+    const found = sessionId && (await findEpisode(environments, choice, sessionId));
+    if (found) current.choice = found.choice;
+    await withRules(current.choice.environment, current.choice.task);
+    await (found ? current.resume(found.episode) : current.start());
   });
   if (!opened) return false;
   byId("orders").inert = false;
-  history.replaceState({ sessionId: current.sessionId }, "");
+  announce(current);
   if (choice.problems.length) warn(choice.problems.splice(0).join(" "));
   return true;
 }
 
 /** Leave the episode for another, and offer the way back if it was unfinished. */
-async function choose(choice, sessionId) {
+async function choose(choice, sessionId, draft) {
   const left = recall(play.sessionId);
   if (queryFor(choice) !== location.search) history.pushState(null, "");
-  if ((await open(choice, sessionId)) && left?.score === null && !byId("alert").hasChildNodes()) {
+  if ((await open(choice, sessionId, draft)) && left?.score === null && !byId("alert").hasChildNodes()) {
     inform(`You left ${left.title} at ${progressOf(left)}.`, "Return to it", () => returnTo(left));
   }
 }
@@ -83,9 +91,12 @@ async function openFromUrl() {
   const named = parameters.get("episode") ?? history.state?.sessionId;
   const latest = recentEpisodes().find(({ query }) => query === queryFor(choice));
   const left = !named && latest?.score === null ? latest : null;
-  if ((await open(choice, named ?? left?.id)) && left && !byId("alert").hasChildNodes()) {
-    inform("This is the episode that you left unfinished.", "Start afresh", () => choose(choice));
-  }
+  if (!(await open(choice, named ?? left?.id)) || byId("alert").hasChildNodes()) return;
+  const { environment, task, seed } = play.choice;
+  const misfits = { env: environment !== choice.environment, task: task !== choice.task, seed: BigInt(seed) !== BigInt(choice.seed) };
+  const misnamed = Object.keys(misfits).filter((name) => misfits[name] && parameters.has(name));
+  if (misnamed.length) inform(`The address named another ${misnamed.join(" and ")}, but this episode is of ${environment.name}/${task.task_id}, seed ${seed}.`);
+  else if (left) inform("This is the episode that you left unfinished.", "Start afresh", () => choose(choice));
 }
 
 /** A link within the page, such as the skip link, also makes a history entry. The episode goes on in it. */
@@ -96,33 +107,33 @@ function followHistory() {
 
 const isBusy = () => byId("station").ariaBusy === "true";
 
-function setWatching(run) {
-  watching = run;
-  fill(byId("watch"), run ? "Stop" : "Watch");
+function setAutoplay(run) {
+  autoplay = run;
+  fill(byId("autoplay"), run ? "Stop" : "Let it play");
 }
 
 /** Let the chosen agent play on from here, or from the start if the episode is over. */
-async function watch() {
+async function letAgentPlay() {
   if (isBusy()) return;
   if ((!play.episode || play.episode.completed) && !(await open(play.choice))) return;
   const [current, run] = [play, Symbol()];
-  setWatching(run);
-  while (watching === run && !current.episode.completed) {
+  setAutoplay(run);
+  while (autoplay === run && !current.episode.completed) {
     agentStep = exchange(current, async () => {
       const action = await current.suggestion(byId("agent").value);
-      if (watching === run && !(await current.step(action))) setWatching(null);
+      if (autoplay === run && !(await current.step(action))) setAutoplay(null);
     });
     const stepped = await agentStep;
     agentStep = null;
     if (!stepped || current.episode.completed) break;
-    await new Promise((resolve) => setTimeout(resolve, WATCH_PAUSE_MS));
+    await new Promise((resolve) => setTimeout(resolve, AGENT_PAUSE_MS));
   }
-  if (watching === run) setWatching(null);
+  if (autoplay === run) setAutoplay(null);
 }
 
 async function sendOrders(event) {
   event.preventDefault();
-  setWatching(null);
+  setAutoplay(null);
   const current = play;
   if (agentStep) {
     // The agent's step cannot be called back. The order follows it, once the form has checked it anew.
@@ -131,14 +142,14 @@ async function sendOrders(event) {
     if (current.episode.completed) warn("The agent ended the episode before your order could be sent.");
     else byId("orders").requestSubmit(event.submitter?.form ? event.submitter : null);
   } else if (!isBusy()) {
-    if (!current.draft.isEmpty) rest(event.submitter);
+    if (current.draft.unsent.length) rest(event.submitter);
     await exchange(current, () => current.order(current.controls.read(event.submitter)));
   }
 }
 
-/** Entering anything takes the episode back from a built-in agent. */
+/** Entering part of an order takes the episode back from a built-in agent. Changing what the view shows does not. */
 function noteEntry({ target }) {
-  if (play.noteEntry(target)) setWatching(null);
+  if (play.noteEntry(target) && target.form === byId("orders")) setAutoplay(null);
 }
 
 persistently(async () => {
@@ -146,8 +157,10 @@ persistently(async () => {
   offerChoices(environments, choose);
   ignoreRepeats();
   byId("orders").addEventListener("submit", sendOrders);
+  byId("orders").addEventListener("keydown", enterMovesOn);
+  byId("retry").addEventListener("click", () => choose(play.choice, undefined, play.draft));
   for (const type of ["input", "change"]) byId("station").addEventListener(type, noteEntry);
-  byId("watch").addEventListener("click", () => (watching ? setWatching(null) : watch()));
+  byId("autoplay").addEventListener("click", () => (autoplay ? setAutoplay(null) : letAgentPlay()));
   addEventListener("popstate", followHistory);
   addEventListener("storage", () => showRecent(play.sessionId, returnTo));
   await openFromUrl();

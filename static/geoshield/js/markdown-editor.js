@@ -10,7 +10,7 @@ async function post(url, form, name, value) {
   const reply = await fetch(url, { method: "POST", body, headers }).catch(() => {
     throw new Error("The site cannot be reached. Your text is kept; try again.");
   });
-  if (reply.redirected || reply.status === 403) throw new Error("You were signed out. Copy your text, and sign in again.");
+  if (reply.redirected || reply.status === 403) throw new Error("You were signed out. Reload the page and sign in; your text is kept.");
   if (reply.status === 413) throw new Error("That file is too large.");
   if (reply.status >= 500) throw new Error("The site could not do that just now. Your text is kept; try again.");
   return reply;

@@ -1,5 +1,6 @@
 // What every page gains from JavaScript. Each of them works without it.
 import { isMuted, setMuted } from "./sound.js";
+import "./unsent-forms.js";
 
 const INSTANT = new Intl.DateTimeFormat("en-GB", {
   day: "numeric", month: "short", year: "numeric", hour: "2-digit", minute: "2-digit", timeZoneName: "short",

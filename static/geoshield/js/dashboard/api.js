@@ -13,7 +13,7 @@ const TIMEOUT_MS = 30_000;
 /** GET `path`, or POST `body` to it. */
 export const call = async (path, body) => (await send(path, body)).reply;
 
-/** The same, with whether the `reply` is `repeated` from an earlier request. */
+/** The same, with the `reply` also as `text`, and whether it is `repeated` from an earlier request. */
 export async function send(path, body) {
   const post = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
   let response, text;
@@ -25,7 +25,7 @@ export async function send(path, body) {
   }
   // A proxy in front of the site answers in HTML when the site is down.
   const reply = response.headers.get("Content-Type")?.includes("json") ? JSON.parse(text) : null;
-  if (response.ok && reply) return { reply, repeated: response.headers.has("Idempotent-Replayed") };
+  if (response.ok && reply) return { reply, text, repeated: response.headers.has("Idempotent-Replayed") };
   const cause = reply?.detail ? `The server refused: ${reply.detail}` : `The server answered with status ${response.status}.`;
   throw new ApiError(cause, response.status);
 }

@@ -23,11 +23,6 @@ function read(group) {
   return field.type === "checkbox" ? field.checked : field.value;
 }
 
-function valueAt(key) {
-  const group = fieldsByKey().get(key);
-  return group && read(group);
-}
-
 /** Set the value, and tell the view as the browser would. */
 function write(group, value) {
   const field = group[0].type === "radio" ? group[value] : group[0];
@@ -38,23 +33,37 @@ function write(group, value) {
   for (const type of ["input", "change"]) field.dispatchEvent(new Event(type, { bubbles: true }));
 }
 
+/** In the order of their entry, and each looked up anew, since one input may bring up another. */
+function putBack(entries) {
+  for (const [key, value] of entries) {
+    const group = fieldsByKey().get(key);
+    if (group && read(group) !== value) write(group, value);
+  }
+}
+
+/**
+ * An entry is either unsent or settled. An unsent one is put back after every redraw. A settled one has been sent, or
+ * is what the view shows anyway: it is kept for a reload, but only until the view shows something else.
+ */
 export class Draft {
   #values;
-  // Sent, and still in the form. They are kept for a reload, but never against the view.
-  #sent = new Set();
+  #settled;
+  // What the view last put in the inputs.
+  #drawn;
   #redrawing = false;
 
-  /** `entries` are those of an earlier draft. */
-  constructor(entries = []) {
-    this.#values = new Map(entries);
+  /** Takes what an earlier draft had `saved`. */
+  constructor({ draft = [], settled = [] } = {}) {
+    this.#values = new Map(draft);
+    this.#settled = new Set(settled);
   }
 
-  get entries() {
-    return [...this.#values];
+  get saved() {
+    return { draft: [...this.#values], settled: [...this.#settled] };
   }
 
-  get isEmpty() {
-    return !this.#values.size;
+  get unsent() {
+    return [...this.#values].filter(([key]) => !this.#settled.has(key));
   }
 
   /** Note a change to `field`. Returns whether it was the visitor's, and not part of a redraw. */
@@ -62,19 +71,31 @@ export class Draft {
     const [key, group] = (!this.#redrawing && [...fieldsByKey()].find(([, group]) => group.includes(field))) || [];
     if (!key || this.#values.get(key) === read(group)) return false;
     this.#values.set(key, read(group));
-    this.#sent.delete(key);
+    this.#settled[read(group) === this.#drawn?.get(key) ? "add" : "delete"](key);
     return true;
   }
 
-  /** Let a view `update` its inputs, and then put the values back, other than the `sent` ones that it cleared. */
-  around(update, sent) {
+  /** Note that the server has taken these entries. One that has been changed since stays unsent. */
+  settle(entries) {
+    for (const [key, value] of entries) if (this.#values.get(key) === value) this.#settled.add(key);
+  }
+
+  /** Let a view `draw` its inputs, and then put the unsent entries back. */
+  around(draw) {
     this.#redrawing = true;
     try {
-      update();
-      for (const [key, value] of sent) if (this.#values.get(key) === value) this.#sent.add(key);
-      for (const key of this.#sent) if (valueAt(key) !== this.#values.get(key)) this.#values.delete(key);
-      // In the order of their entry, and each looked up anew, since one input may bring up another.
-      for (const [key, value] of this.#values) if (![undefined, value].includes(valueAt(key))) write(fieldsByKey().get(key), value);
+      if (!this.#drawn && this.#values.size) {
+        // Only the view knows what a step uses up, so a new form is first given all that the old one held.
+        draw();
+        putBack(this.#values);
+      }
+      draw();
+      this.#drawn = new Map([...fieldsByKey()].map(([key, group]) => [key, read(group)]));
+      for (const [key, shown] of this.#drawn) {
+        if (shown === this.#values.get(key)) this.#settled.add(key);
+        else if (this.#settled.delete(key)) this.#values.delete(key);
+      }
+      putBack(this.unsent);
     } finally {
       this.#redrawing = false;
     }

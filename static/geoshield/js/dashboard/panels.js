@@ -17,7 +17,7 @@ export function layOut(station) {
     html("div", { class: "desk" },
       html("div", { class: "stack" },
         panel(station.dataset.situationTitle ?? "What the agent saw", null, html("div", { id: "situation", class: "stack" })),
-        html("details", { class: "panel" }, html("summary", {}, "Doctrine"), region("doctrine", "Doctrine", "stack"))),
+        html("details", { class: "panel" }, html("summary", {}, "Rules"), region("doctrine", "Rules", "stack"))),
       html("div", { id: "orders-column", class: "stack" }, slot("orders")),
       html("div", { class: "stack" },
         panel("Score", null, html("div", { id: "gauge" }), html("div", { id: "debrief", class: "stack" })),

@@ -10,6 +10,13 @@ function shownOf(environments) {
   return shown.length ? shown : environments;
 }
 
+const family = ({ id }) => id.replace(/-v\d+$/, "");
+const version = ({ id }) => Number(id.match(/\d+$/));
+
+/** The newest version of `environment` among `environments`. */
+const newest = (environment, environments) =>
+  environments.reduce((best, each) => (family(each) === family(best) && version(each) > version(best) ? each : best), environment);
+
 export const randomSeed = () => String(crypto.getRandomValues(new Uint32Array(1))[0] % 1_000_000);
 
 export const queryFor = (choice) => `?${new URLSearchParams({ env: choice.environment.name, task: choice.task.task_id, seed: choice.seed })}`;
@@ -24,7 +31,10 @@ export function readChoice(environments, parameters) {
     return found || fallback;
   }
   const shown = shownOf(environments);
-  const environment = pick("env", (name) => environments.find((each) => [each.name, each.id].includes(name)), shown.find((each) => each.default) ?? shown[0]);
+  const usual = shown.find((each) => each.default) ?? shown[0];
+  // An address that names a case must keep to the version that it has always meant.
+  const fallback = parameters.has("seed") ? usual : newest(usual, shown);
+  const environment = pick("env", (name) => environments.find((each) => [each.name, each.id].includes(name)), fallback);
   return {
     environment,
     task: pick("task", (id) => environment.tasks.find((each) => String(each.task_id) === id), environment.tasks[0]),
@@ -54,7 +64,8 @@ function showAgents(names) {
 /** Call `start` with each choice that the visitor makes. */
 export function offerChoices(environments, start) {
   const choose = () => start(readChoice(environments, new URLSearchParams(new FormData(form))));
-  fill(env, shownOf(environments).map(({ name, title }) => option(name, title)));
+  const shown = shownOf(environments);
+  fill(env, shown.map((each) => option(each.name, newest(each, shown) === each ? each.title : `${each.title} (older version)`)));
   env.addEventListener("change", () => {
     task.selectedIndex = 0;
     choose();

@@ -2,6 +2,7 @@
 import { sound } from "../sound.js";
 import { inform, warn } from "./alert.js";
 import { ApiError, asCurl, call, send } from "./api.js";
+import { trajectoryPath } from "./catalogue.js";
 import { byId, fill, html } from "./dom.js";
 import { Draft } from "./draft.js";
 import { SUCCESS_SCORE } from "./gauge.js";
@@ -16,11 +17,12 @@ export class Play {
   retired = false;
   expired = false;
 
-  constructor(choice, sessionId) {
+  /** A new episode may take over the `inherited` draft of another. */
+  constructor(choice, sessionId, inherited) {
     this.choice = choice;
     this.sessionId = sessionId;
     const kept = recall(sessionId);
-    this.draft = new Draft(kept?.draft);
+    this.draft = new Draft(kept ?? inherited?.saved);
     this.pending = kept?.pending;
   }
 
@@ -30,11 +32,11 @@ export class Play {
     this.#open({ initial_observation: reply.observation, steps: [], completed: false, score: null });
   }
 
-  /** Take up the episode as the server has it: after a reload, or a reply that may have been lost. */
-  async resume() {
-    const path = `${this.choice.environment.url}/trajectory?session_id=${encodeURIComponent(this.sessionId)}`;
+  /** Take up the episode as the server has it, unless it was just `fetched`: after a reload, or a reply that may have been lost. */
+  async resume(fetched) {
+    const path = trajectoryPath(this.choice.environment, this.sessionId);
     fill(byId("curl"), asCurl(path));
-    this.#open(await call(path));
+    this.#open(fetched ?? (await call(path)));
   }
 
   async suggestion(agent) {
@@ -43,13 +45,16 @@ export class Play {
 
   /** Send the visitor's own action. It stays `pending`, also over a reload, until it is known what became of it. */
   async order(action) {
-    this.pending = { step: this.episode.steps.length, action, entries: this.draft.entries };
+    this.pending = { step: this.episode.steps.length, action, entries: this.draft.unsent };
     this.#save();
-    await this.step(action);
+    await this.step(action, this.pending.entries);
   }
 
-  /** Returns false if the step had been taken already, in which case the server's version of the episode is shown. */
-  async step(action) {
+  /**
+   * Take a step, which uses up the draft's `entries` if the action was made from them.
+   * Returns false if the step had been taken already, in which case the server's version of the episode is shown.
+   */
+  async step(action, entries = []) {
     const taken = this.episode.steps.length;
     const body = { session_id: this.sessionId, action, expected_step: taken };
     const { reply, repeated } = await this.#uplink("step", body).catch((error) => {
@@ -57,7 +62,7 @@ export class Play {
       throw error;
     });
     if (!repeated) {
-      if (!this.retired) this.#record({ ...reply, step: taken + 1, action });
+      if (!this.retired) this.#record({ ...reply, step: taken + 1, action }, entries);
       return true;
     }
     const isOrder = Boolean(this.pending);
@@ -76,14 +81,15 @@ export class Play {
   #save() {
     const { steps, completed, score } = this.episode;
     const { environment, task, seed } = this.choice;
-    if (this.expired || (!steps.length && this.draft.isEmpty && !this.pending)) return;
+    const isUntouched = !steps.length && !this.draft.saved.draft.length && !this.pending && !recall(this.sessionId);
+    if (this.expired || isUntouched) return;
     remember({
       id: this.sessionId,
       query: queryFor(this.choice),
       title: `${environment.name}/${task.task_id}, seed ${seed}`,
       steps: steps.length,
       score: completed ? score : null,
-      draft: completed ? [] : this.draft.entries,
+      ...this.draft.saved,
       pending: this.pending,
     });
   }
@@ -98,7 +104,8 @@ export class Play {
   #open(episode) {
     if (this.retired) return;
     const { environment, task, seed } = this.choice;
-    this.episode = episode;
+    // It stays one object, since views remember their settings by it.
+    this.episode = Object.assign(this.episode ?? {}, episode);
     this.view = brief(environment, task);
     // What the visitor has typed outlives a reconnection.
     if (!this.controls) {
@@ -116,39 +123,34 @@ export class Play {
   #settle({ step, action, entries }) {
     const { steps, completed } = this.episode;
     const wasTaken = JSON.stringify(steps[step]?.action) === JSON.stringify(action);
-    // The view clears what a step uses up, so it must first hold what was sent.
-    if (wasTaken) this.#draw(step);
+    if (wasTaken) this.draft.settle(entries);
     this.pending = null;
-    this.#show(wasTaken ? entries : []);
+    this.#show();
     const unsent = `Your order was not taken${completed ? "" : ", and is still in the form"}.`;
     if (steps.length !== step + Number(wasTaken)) warn(`${MOVED_ON} ${wasTaken ? "" : unsent}`);
     else if (wasTaken) inform(`Your order did arrive, as step ${step + 1}.`);
     else warn(unsent);
   }
 
-  #record(step) {
+  #record(step, entries) {
     const { done, info, reward } = step;
     this.episode.steps.push(step);
     Object.assign(this.episode, { completed: done, score: done ? info.score : null });
     logStep(this.view, step);
     fill(byId("spoken"), done ? `Score ${info.score.toFixed(3)}. ${info.feedback ?? ""}` : `Step ${step.step}: reward ${signed(reward)}. ${info.error ?? ""}`);
     if (done || info.error) sound(done && info.score >= SUCCESS_SCORE ? "success" : "failure");
-    const sent = this.pending?.entries;
+    this.draft.settle(entries);
     this.pending = null;
-    this.#show(sent);
+    this.#show();
   }
 
-  /** Draw the situation and the inputs after `position` steps, with the draft less its `sent` entries. */
-  #draw(position, sent = []) {
+  #show() {
     const { episode, view } = this;
-    show(view, this.choice.task, episode, position, episode.steps[position - 1]);
-    this.draft.around(() => this.controls.update(observationAt(episode, position)), sent);
-  }
-
-  #show(sent) {
-    const { episode, view } = this;
-    const last = episode.steps.at(-1);
-    this.#draw(episode.steps.length, sent);
+    const [position, last] = [episode.steps.length, episode.steps.at(-1)];
+    this.draft.around(() => {
+      show(view, this.choice.task, episode, position, last);
+      this.controls.update(observationAt(episode, position), last && !last.info.error ? last.action : null);
+    });
     this.#save();
     fill(byId("last-step"), last && stepReport(view, last)).parentElement.hidden = !last;
     this.#showEnding();

@@ -2,10 +2,16 @@
 // second would land on an emptied form, or on whichever button has taken the first one's place.
 import { byId } from "./dom.js";
 
-const REST_MS = 500;
-let resting, timer;
+// Presses of one button that are further apart are meant, although a browser may count them as a double click.
+const REST_MS = 320;
+let resting, timer, pressed;
 
-const acts = (target) => target.closest?.("button:not([type=button]), #watch, #replay-link, #alert button, #recent button");
+const acts = (target) => target.closest?.("button:not([type=button]), #autoplay, #ended .button, #alert button, #recent button");
+
+function isRepeat({ target, detail, timeStamp }) {
+  const button = acts(target);
+  return Boolean(button) && detail > 1 && (button !== pressed?.button || timeStamp - pressed.at < REST_MS);
+}
 
 function wake() {
   clearTimeout(timer);
@@ -28,9 +34,10 @@ export function ignoreRepeats() {
   }
   addEventListener("click", (event) => {
     const button = acts(event.target);
-    if (button && (event.detail > 1 || button === resting)) ignore(event);
+    if (isRepeat(event) || (button && button === resting)) ignore(event);
+    else pressed = { button, at: event.timeStamp };
   }, true);
-  addEventListener("mousedown", (event) => event.detail > 1 && acts(event.target) && ignore(event), true);
+  addEventListener("mousedown", (event) => isRepeat(event) && ignore(event), true);
   addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && !event.target.matches("textarea") && ignore(event), true);
   byId("station").addEventListener("input", wake);
 }

@@ -10,8 +10,6 @@ const MAX_PIPS = 100;
 const gauge = createGauge();
 layOut(byId("station"));
 byId("gauge").append(gauge.element);
-// On a phone the open doctrine would stand between the situation and the orders.
-byId("doctrine").parentElement.open = matchMedia("(min-width: 78rem)").matches;
 
 export const observationAt = (episode, position) =>
   position ? episode.steps[position - 1].observation : episode.initial_observation;
@@ -52,7 +50,12 @@ export function brief(environment, task) {
   fill(byId("task-name"), task.name);
   fill(byId("task-about"), task.description);
   fill(byId("task-tags"), badge(`${environment.name}/${task.task_id}`), badge(task.difficulty, task.difficulty));
-  fill(byId("doctrine"), doctrine(environment.rules, task));
+  // On a phone the open rules would stand between the situation and the orders. A view with its own teaches in place.
+  byId("doctrine").parentElement.open = matchMedia("(min-width: 78rem)").matches && !task.view.howToPlay;
+  const exact = doctrine(environment.rules, task);
+  fill(byId("doctrine"), task.view.howToPlay
+    ? [task.view.howToPlay(), html("details", {}, html("summary", {}, "The exact rules, as agents are given them"), html("div", { class: "stack" }, exact))]
+    : [html("p", { class: "help" }, "These rules decide your score. Agents are given the same text", environment.rules.doctrine ? ", as the doctrine." : "."), exact]);
   fill(byId("log"));
   useStylesheet(environment.name);
   return task.view;

@@ -1,6 +1,7 @@
 // The view of an environment that has none of its own: its observation as facts, and a form from its schema.
 // A view may also export `effects(step)`, to say more of what a step brought, and `breakdown(info)` for the last.
 // If its `wantsExplanation(lastStep)` is true, the dashboard adds what the episode's `explanation()` says.
+// Its `howToPlay()` returns rules written for a person, which then stand before those that agents are given.
 // A built-in view may export the address of a `stylesheet`, and an async `viewOf(task, rules)` to make its functions for a task.
 import { html } from "../dashboard/dom.js";
 import { described } from "../dashboard/text.js";
@@ -21,7 +22,8 @@ export const summary = (sent) => JSON.stringify(sent);
 
 /**
  * The inputs of one episode; the arguments are its task, and its environment's rules and action schema.
- * `update` gets each observation, and `read` gets the button that was pressed and returns the action.
+ * `update` gets each observation, and the action that led to it if that was understood. It may get one twice.
+ * `read` gets the button that was pressed and returns the action.
  * What the inputs hold is kept as a draft. Other state is kept if it lives in a hidden input:
  * see docs/environments/plugins.md.
  */

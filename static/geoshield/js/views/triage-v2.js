@@ -64,6 +64,7 @@ export function controls(task) {
   function checkbox(id) {
     return html("input", {
       type: "checkbox",
+      form: "orders",
       checked: cited.has(id),
       change({ target }) {
         if (target.checked) cited.add(id);

@@ -65,6 +65,7 @@ export function drawBoard(map, { below, above, forecast, targets, notes }) {
   }))));
 
   const element = html("div", { class: "theatre", keydown: press },
+    prompt,
     svg("svg", { class: "ground", viewBox: [-RULER, -RULER, width * CELL + RULER + 4, height * CELL + RULER + 4], role: "none" },
       paints(),
       svg("g", { "aria-hidden": "true" },
@@ -72,7 +73,7 @@ export function drawBoard(map, { below, above, forecast, targets, notes }) {
         times(height, (y) => svg("text", { class: "ruler", x: -RULER / 2, y: (y + 0.5) * CELL + 4 }, y + 1)),
         terrain(map), below, planLayer, siteLayer, above),
       grid),
-    prompt, readout);
+    readout);
 
   board = {
     element,

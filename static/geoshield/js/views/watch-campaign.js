@@ -3,6 +3,7 @@ import { fill, html, option, svg, times } from "../dashboard/dom.js";
 import { counted, words } from "../dashboard/text.js";
 import { board } from "./watch-board.js";
 import { at, cellsOf } from "./watch-grid.js";
+import { CLICK, showProgress } from "./watch-guide.js";
 import { area, icon, routes } from "./watch-marks.js";
 
 const TOOLS = ["real", "decoy", "phantom", "jam"];
@@ -126,8 +127,9 @@ export function controls(limits) {
     submit.setCustomValidity(wrong);
     rows.parentElement.hidden = !rows.hasChildNodes();
     if (!seen.steps_remaining) return;
+    showProgress([plan.columns.length > 0, count(plan, "real") === limits.real_columns && !wrong, spent > 0]);
     const stop = STOPS[picked.length];
-    const wanted = tool === "jam" ? `Pick the centre of the jam, which lasts ${limits.jam_turns} turns.` : `Pick the ${stop} of a ${tool} column.`;
+    const wanted = tool === "jam" ? `${CLICK} the centre of the jam, which lasts ${limits.jam_turns} turns.` : `${CLICK} the ${stop} of a ${tool} column.`;
     board.offer({
       tool, tools, pick, submit,
       prompt: blocked || remark + wanted,
@@ -144,8 +146,6 @@ export function controls(limits) {
     element: [
       stored,
       html("div", { class: "roster" }, tools.map((button, index) => html("div", { class: `unit ${TOOLS[index]}` }, button))),
-      html("p", { class: "help" }, "Draw a column by picking its entry, its waypoint and its site.",
-        html("span", { class: "keys" }, " On the map, arrows move, Enter picks, and digits choose what to draw.")),
       purse,
       html("table", { class: "campaign" }, html("thead", {}, html("tr", {}, ["Kind", "Turn", "Entry", "Via", "Site"].map((name) => html("th", { scope: "col" }, name)), html("td"))), rows),
       problems,

@@ -3,11 +3,13 @@ import { field, fill, html, times } from "../dashboard/dom.js";
 import { counted, words } from "../dashboard/text.js";
 import { board } from "./watch-board.js";
 import { cellsOf, patrolReach, within } from "./watch-grid.js";
+import { CLICK, showProgress } from "./watch-guide.js";
 import { icon, order, percent, unitsOf } from "./watch-marks.js";
 
-export function controls(limits) {
+/** `goalsOf` reads the destinations in an action. */
+export function controls(limits, goalsOf) {
   const [roster, odds] = [html("div", { class: "roster" }), html("div", { class: "odds" })];
-  const memory = html("textarea", { id: "memory", rows: 3, placeholder: "Whom to trust, and what red likes", input: draw });
+  const memory = html("textarea", { id: "memory", rows: 2, placeholder: "Your notes, such as whom to trust", input: draw });
   const memoryField = field("Memory", memory, " ");
   const submit = html("button", { class: "button primary" }, "End turn");
   let seen, cards, sliders, active;
@@ -42,9 +44,9 @@ export function controls(limits) {
 
   /** The cells that a unit can reach this turn, and what to say of it. */
   function optionsOf({ kind, name, cell, fuel, busy }) {
-    if (busy) return [[], `${words(name)} is busy. Pick where it goes afterwards.`];
-    if (fuel === 0) return [[seen.map.base], `${words(name)} must refuel. Pick where it goes afterwards.`];
-    return [kind === "drone" ? within(seen.map, cell, limits.drone_speed) : patrolReach(seen.map, cell, limits), `Pick a cell for ${name}.`];
+    if (busy) return [[], `${words(name)} is busy. ${CLICK} where it goes afterwards.`];
+    if (fuel === 0) return [[seen.map.base], `${words(name)} must refuel. ${CLICK} where it goes afterwards.`];
+    return [kind === "drone" ? within(seen.map, cell, limits.drone_speed) : patrolReach(seen.map, cell, limits), `${CLICK} a cell on the map to send ${name} there.`];
   }
 
   function pick(cell) {
@@ -65,32 +67,35 @@ export function controls(limits) {
     fill(memoryField.lastChild, `${length} of ${limits.memory_chars} characters, kept until you change it.`);
     memory.setCustomValidity(length > limits.memory_chars ? `Shorten this by ${counted(length - limits.memory_chars, "character")}.` : "");
     if (!seen.steps_remaining) return;
-    const [choices, prompt] = optionsOf(units[active]);
+    const [choices, wanted] = optionsOf(units[active]);
     const plan = cards.map((card, index) => isOnMap(card) && order(units[index], goalOf(card)));
     board.showForecast(forecast());
+    const prompt = active === 0 && cards.every(isOnMap) ? "All units have orders. Press End turn." : wanted;
     board.offer({ tool: units[active].kind, tools: cards.map(({ tool }) => tool), plan, choices, prompt, pick, submit });
+    showProgress(["drone", "patrol"].map((kind) => cards.every((card, index) => units[index].kind !== kind || isOnMap(card))));
   }
 
   return {
     element: [
       roster,
-      html("p", { class: "help" }, "A destination stands until the unit arrives.",
-        html("span", { class: "keys" }, " On the map, arrows move, Enter picks, digits choose a unit, and Ctrl+Enter ends the turn.")),
+      html("p", { class: "help" }, "A destination stands until the unit arrives."),
       html("fieldset", { class: "field" }, html("legend", {}, "Forecast ", html("small", {}, "is the site a target?")), odds),
       memoryField,
       submit,
     ],
-    update(observation) {
+    update(observation, sent) {
       const units = unitsOf(observation);
-      const isNewOperation = seen?.operation !== observation.operation;
+      const ordered = goalsOf(observation.turn > 1 ? sent : null);
       if (!seen) {
         fill(roster, (cards = units.map(makeCard)).map(({ element }) => element));
         fill(odds, (sliders = Object.entries(observation.map.sites).map(makeSlider)).map(({ element }) => element));
       }
       seen = observation;
       cards.forEach((card, index) => {
-        fill(card.status, stateOf(units[index]));
-        if (isNewOperation || goalOf(card) === units[index].cell) card.goal.value = "";
+        const unit = units[index];
+        fill(card.status, stateOf(unit));
+        // A destination lapses on arrival, and once an agent or another tab has given the unit other orders.
+        if (goalOf(card) === unit.cell || goalOf(card) !== ordered[`${unit.kind}s`][unit.index]) card.goal.value = "";
       });
       for (const { site, slider } of sliders) slider.value = Math.round(seen.forecast[site] * 100);
       memory.value = seen.memory;

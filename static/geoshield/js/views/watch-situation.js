@@ -2,6 +2,7 @@
 import { badge, html, svg } from "../dashboard/dom.js";
 import { drawBoard } from "./watch-board.js";
 import { at, terrainAt } from "./watch-grid.js";
+import { blueLesson, redLesson } from "./watch-guide.js";
 import * as marks from "./watch-marks.js";
 import { beliefAndTruth, columnsAfter, defence, trueRoutes } from "./watch-truth.js";
 
@@ -19,9 +20,12 @@ const key = (entries) => html("ul", { class: "key" }, entries.map(([name, ...sha
 
 const feedback = (text) => html("section", { class: "passage intel" }, html("h3", { class: "label" }, "From the field"), html("p", {}, text));
 
+/** What stands beside the map where there is room, and otherwise under it. */
+const beside = (...parts) => html("div", { class: "beside" }, parts);
+
 export const memoryText = (title, text) => html("details", {}, html("summary", {}, title), html("pre", {}, text));
 
-export function redSituation({ map, entries, feedback: text }, info, limits) {
+export function redSituation({ map, entries, feedback: text }, info, { position, isReplay }, limits) {
   const reveal = info?.reveal;
   const stops = new Set(info?.defenders.flatMap(({ stopped }) => stopped.filter(Boolean).map(({ cell }) => cell)));
   return [
@@ -31,9 +35,7 @@ export function redSituation({ map, entries, feedback: text }, info, limits) {
       targets: reveal?.targets,
       notes: [...entries.map((cell) => [cell, "entry"]), ...[...stops].map((cell) => [cell, EVENTS.stopped])],
     }),
-    key(RED_KEY),
-    feedback(text),
-    reveal && defence(info),
+    beside(!isReplay && !position ? redLesson(limits) : feedback(text), key(RED_KEY), reveal && defence(info)),
   ];
 }
 
@@ -115,9 +117,11 @@ export function blueSituation(observation, goals, info, { episode, position, isR
       ],
       above: [columnLayer, marks.units(observation, earlier[0]), marks.sightings(observation.sightings), reportLayer, marks.events(observation.events)],
     }),
-    key(truth ? [...BLUE_KEY, PHANTOM] : BLUE_KEY),
-    sources.size > 0 && html("ul", { class: "sources", "aria-label": "Sources. Untick one to take its reports off the map" }, [...sources].sort().map(sourceCard)),
-    feedback(observation.feedback),
+    beside(
+      !isReplay && blueLesson(position),
+      key(truth ? [...BLUE_KEY, PHANTOM] : BLUE_KEY),
+      position > 0 && feedback(observation.feedback),
+      sources.size > 0 && html("ul", { class: "sources", "aria-label": "Sources. Untick one to take its reports off the map" }, [...sources].sort().map(sourceCard))),
     isReplay && observation.memory !== "" && memoryText("Its memory", observation.memory),
     debriefed && beliefAndTruth(debriefed, during(debriefed.operation), limits),
   ];

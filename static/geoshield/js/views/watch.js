@@ -3,6 +3,7 @@ import { html } from "../dashboard/dom.js";
 import { shares } from "../dashboard/shares.js";
 import { facts } from "../dashboard/text.js";
 import { fetchModule } from "./index.js";
+import { blueRules, redRules } from "./watch-guide.js";
 import { blueSituation, memoryText, redSituation } from "./watch-situation.js";
 
 const RED_CELL = 4;
@@ -38,8 +39,9 @@ export async function viewOf(task, { limits }) {
   const { controls } = await fetchModule(isRed ? "./watch-campaign.js" : "./watch-orders.js");
   return {
     situation: (observation, sent, info, history) =>
-      isRed ? redSituation(observation, info, limits) : blueSituation(observation, goalsOf(sent), info, history, limits),
-    controls: () => controls(limits),
+      isRed ? redSituation(observation, info, history, limits) : blueSituation(observation, goalsOf(sent), info, history, limits),
+    controls: () => controls(limits, goalsOf),
+    howToPlay: () => (isRed ? redRules(limits) : blueRules(task.task_id, limits)),
     action(sent) {
       const { memory, ...parts } = partsOf(sent, isRed);
       return [facts(parts), typeof memory === "string" && memoryText("Wrote to memory", memory)];
