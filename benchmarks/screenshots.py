@@ -32,7 +32,7 @@ IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
 LANDING_MAP = IMAGES.parents[1] / "static" / "geoshield" / "watch-map.jpg"
 MAX_BYTES = 300_000
 WATCH_SEED, WATCH_TURNS = 1, 8
-WATCH_CLIP = {"x": 20, "y": 12, "width": 1096, "height": 968}
+LAPTOP, LARGE = {"width": 1280, "height": 800}, {"width": 1440, "height": 1000}
 
 
 def blend(better, worse, percent, request):
@@ -80,9 +80,9 @@ def submit(site, api, program):
     assert ended(api, submission["id"])["status"] == "finished"
 
 
-def save(page, name, clip=None):
+def save(page, name):
     page.mouse.move(0, 0)
-    size = len(page.screenshot(path=IMAGES / name, clip=clip))
+    size = len(page.screenshot(path=IMAGES / name))
     print(f"{name}: {size:,} bytes")
     if size > MAX_BYTES:
         raise SystemExit(f"{name} is over {MAX_BYTES:,} bytes")
@@ -112,16 +112,16 @@ def photograph_watch(page):
     actions = runner.play(get_engine("watch"), Case(3, WATCH_SEED), load_agent("reference")).actions
     # The agent's own memory is packed numbers, which would tell a reader nothing.
     orders = [{**action, "memory": "Weigh each source against the drones."} for action in actions]
+    page.set_viewport_size(LAPTOP)
     open_task(page, "watch", 3, WATCH_SEED)
     for number, action in enumerate(orders, start=1):
         if number == WATCH_TURNS + 1:
             fill_in_watch(page, action)
-            page.evaluate(
-                "document.activeElement.blur(); document.querySelector('.mission').scrollIntoView()"
-            )
-            save(page, "watch.png", WATCH_CLIP)
+            page.evaluate("document.activeElement.blur(); scrollTo(0, 0)")
+            save(page, "watch.png")
         enter_watch(page, action)
         expect_step(page, number)
+    page.set_viewport_size(LARGE)
     page.get_by_label("Earlier reports").uncheck()
     page.locator(".theatre .ground").screenshot(path=LANDING_MAP, quality=72)
 
@@ -137,7 +137,7 @@ def main(pictures):
             "watch": photograph_watch,
         }
         for name in pictures or takes:
-            takes[name](new_page(browser, site.url, viewport={"width": 1440, "height": 1000}))
+            takes[name](new_page(browser, site.url, viewport=LARGE))
 
 
 if __name__ == "__main__":

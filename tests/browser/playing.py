@@ -11,6 +11,15 @@ def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
 
+def click_at(target, when, count):
+    """A click that the page sees as made at `when`, and as the `count`th in a row, however slow the machine."""
+    target.scroll_into_view_if_needed()
+    box, session = target.bounding_box(), target.page.context.new_cdp_session(target.page)
+    click = {"x": box["x"] + 9, "y": box["y"] + 9, "button": "left", "clickCount": count, "timestamp": when}
+    for kind in ("mousePressed", "mouseReleased"):
+        session.send("Input.dispatchMouseEvent", {"type": kind, **click})
+
+
 def open_task(page, env, task_id, seed):
     """Opens the dashboard, and returns the same episode in this process with its first result."""
     page.goto(f"/dashboard?env={env}&task={task_id}&seed={seed}")

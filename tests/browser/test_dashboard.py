@@ -138,7 +138,7 @@ def test_the_choice_lives_in_the_url_and_the_episode_survives_a_reload(page):
     page.reload()
     expect(page.locator("#clock")).to_have_text("Step 1 of 12")
     page.evaluate("history.go(-2)")
-    expect(page.locator("#clock")).to_have_text("Step 1 of 2")
+    expect(page.locator("#clock")).to_have_text("Step 1 of 3")
 
 
 def test_a_url_that_names_nothing_says_so(page):

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from tests.browser.network import holding_next, offline
 from tests.browser.playing import (
     button,
+    click_at,
     draw_campaign,
     enter_crisis,
     enter_watch,
@@ -82,7 +83,7 @@ def test_an_order_that_failed_outlives_an_agents_steps_and_an_expired_episode(pa
     let_agent_play_until(page, 1)
     expect_order(page)
 
-    page.request.delete(f"/session/{session_of(page)}")
+    assert page.request.delete(f"/envs/crisis/session/{session_of(page)}").ok
     button(page, "Dispatch").click()
     button(page, "Start it again").click()
     expect_step(page, 0)
@@ -103,16 +104,9 @@ def test_two_tabs_of_one_episode_each_keep_their_own_text(page):
 
 def test_steady_clicks_each_end_a_turn_and_a_double_click_ends_one(page):
     open_task(page, "watch", 1, 5)
-    box, mouse, start = (
-        button(page, "End turn").bounding_box(),
-        page.context.new_cdp_session(page),
-        time.time(),
-    )
-    at = {"x": box["x"] + 20, "y": box["y"] + 20, "button": "left"}
+    start = time.time()
     for count, (seconds, turns) in enumerate([(0, 1), (0.4, 2), (0.8, 3), (1.2, 4), (1.35, 4)], start=1):
-        for kind in ("mousePressed", "mouseReleased"):
-            event = {"type": kind, "clickCount": min(count, 3), "timestamp": start + seconds, **at}
-            mouse.send("Input.dispatchMouseEvent", event)
+        click_at(button(page, "End turn"), start + seconds, min(count, 3))
         expect(page.locator("#station")).to_have_attribute("aria-busy", "false")
         assert len(sent(page)) == turns
 

@@ -7,7 +7,7 @@ from playwright.sync_api import Error, expect
 
 from tests.browser.checks import assert_usable
 from tests.browser.network import holding_next, lose_next_reply, offline
-from tests.browser.playing import button, enter_crisis, expect_step, fill_in_crisis, open_task
+from tests.browser.playing import button, click_at, enter_crisis, expect_step, fill_in_crisis, open_task
 
 ORDER = {"allocations": {"Downtown": {"dispatch_fire": 1}}, "public_broadcast_message": "Stay indoors"}
 
@@ -123,13 +123,11 @@ def test_what_is_typed_during_a_slow_step_stays(page):
 
 
 def test_a_second_press_that_follows_the_reply_does_nothing(page):
-    page.clock.install()
     open_task(page, "crisis", 1, 1)
-    button(page, "Dispatch").click()
+    click_at(button(page, "Dispatch"), start := time.time(), 1)
     expect_step(page, 1)
-    button(page, "Dispatch").hover()
-    page.mouse.down(click_count=2)
-    page.mouse.up(click_count=2)
+    click_at(button(page, "Dispatch"), start + 0.2, 2)
+    page.clock.install()
     page.clock.pause_at(time.time() + 600)
     enter_crisis(page, ORDER)
     expect_step(page, 2)
