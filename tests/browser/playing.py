@@ -12,7 +12,7 @@ def button(page, name):
 
 
 def click_at(target, when, count):
-    """A click that the page sees as made at `when`, and as the `count`th in a row, however slow the machine."""
+    """A click that the page sees as made at `when` and as the `count`th in a row, also under load."""
     target.scroll_into_view_if_needed()
     box, session = target.bounding_box(), target.page.context.new_cdp_session(target.page)
     click = {"x": box["x"] + 9, "y": box["y"] + 9, "button": "left", "clickCount": count, "timestamp": when}
