@@ -29,7 +29,7 @@ def _serve(supervisor: Supervisor, agent: str, team: str) -> str:
     with listen("127.0.0.1", 0) as probe:
         url, port = local_url(probe), probe.getsockname()[1]
     name = "sample agent" if agent == "rules" else f"sample agent ({agent})"
-    supervisor.start(name, "geoshield_site", "agent", agent, "--team", team, "--port", str(port))
+    supervisor.start(name, "geoshield_site.sample_agent", agent, "--team", team, "--port", str(port))
     return url
 
 

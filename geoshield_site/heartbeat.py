@@ -5,8 +5,13 @@ import threading
 import time
 from contextlib import suppress
 
+from geoshield_site.stopwatch import Stopwatch, processes_in_group
+
 VARIABLE = "GEOSHIELD_HEARTBEAT_FD"
 _LONGEST_WRITE_LOCK_SECONDS = 10
+
+writing_since: dict[int, float] = {}
+"""When each of this process's SQLite connections began its open transaction."""
 
 
 def start() -> None:
@@ -16,9 +21,13 @@ def start() -> None:
         threading.Thread(target=_beat, args=[int(pipe)], name="heartbeat", daemon=True).start()
 
 
-def _beat(pipe: int) -> None:
-    from geoshield_site.database.sqlite3.base import write_lock_seconds
+def write_lock_seconds() -> float:
+    """The age of this process's open transaction, which keeps every other process from writing."""
+    now = time.monotonic()
+    return now - min(writing_since.copy().values(), default=now)
 
+
+def _beat(pipe: int) -> None:
     while True:
         # One thread that hangs inside a transaction stops the site as surely as a frozen process does.
         if write_lock_seconds() < _LONGEST_WRITE_LOCK_SECONDS:
@@ -28,7 +37,10 @@ def _beat(pipe: int) -> None:
 
 
 class Monitor:
-    """The other end: listens to the processes of one command, such as a web server's."""
+    """The other end: listens to the processes of one command, such as a web server's.
+
+    Its limits leave out the time in which a process waits for a busy machine, since a new one would too.
+    """
 
     SILENT_SECONDS = 12
     STARTING_SECONDS = 90
@@ -41,19 +53,17 @@ class Monitor:
 
     def reset(self) -> None:
         self._read()
-        self._silence: dict[int, float] = {}
-        self._unheard = 0.0
-        self._checked = time.monotonic()
+        self._silence: dict[int, Stopwatch] = {}
+        self._unheard = Stopwatch()
 
-    def hung(self) -> bool:
-        """Call it about once a second. A longer gap means that the machine slept, and counts as short."""
-        now = time.monotonic()
-        passed, self._checked = min(now - self._checked, 2), now
-        self._silence = {pid: seconds + passed for pid, seconds in self._silence.items() if _exists(pid)}
-        self._silence.update(dict.fromkeys(self._read(), 0.0))
-        self._unheard = 0 if self._silence else self._unheard + passed
-        longest = max(self._silence.values(), default=0)
-        return longest > self.SILENT_SECONDS or self._unheard > self.STARTING_SECONDS
+    def hung(self, group: int) -> bool:
+        """Return whether the command with this process group is stuck. Call it about once a second."""
+        self._silence = {pid: watch for pid, watch in self._silence.items() if _exists(pid)}
+        self._silence.update({pid: Stopwatch() for pid in self._read()})
+        if not self._silence:
+            return self._unheard.read(processes_in_group(group)) > self.STARTING_SECONDS
+        self._unheard = Stopwatch()
+        return any(watch.read([pid]) > self.SILENT_SECONDS for pid, watch in self._silence.items())
 
     def _read(self) -> list[int]:
         try:

@@ -54,7 +54,7 @@ class Supervisor:
     def revive(self) -> None:
         """Start again whatever has ended or hangs."""
         for child in self._children:
-            if child.process.poll() is None and child.monitor.hung():
+            if child.process.poll() is None and child.monitor.hung(child.process.pid):
                 print(f"The {child.name} hangs; killing it.", file=sys.stderr)
                 _kill_group(child)
                 child.process.wait()

@@ -7,14 +7,7 @@ from typing import Any
 from django.db.backends.sqlite3 import base
 
 from geoshield_site.database.spooling import Row, SpooledCursor
-
-_writing_since: dict[int, float] = {}
-
-
-def write_lock_seconds() -> float:
-    """The age of this process's open transaction, which keeps every other process from writing."""
-    now = time.monotonic()
-    return now - min(_writing_since.copy().values(), default=now)
+from geoshield_site.heartbeat import writing_since
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
@@ -29,11 +22,11 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def set_autocommit(self, autocommit: bool, *args: Any, **kwargs: Any) -> None:
         """Django turns autocommit off to begin a transaction, and on again once that has ended."""
-        _writing_since.pop(id(self), None)
+        writing_since.pop(id(self), None)
         super().set_autocommit(autocommit, *args, **kwargs)
         if not autocommit:
-            _writing_since[id(self)] = time.monotonic()
+            writing_since[id(self)] = time.monotonic()
 
     def close(self) -> None:
-        _writing_since.pop(id(self), None)
+        writing_since.pop(id(self), None)
         super().close()
