@@ -108,4 +108,6 @@ def submission(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _runs(request: HttpRequest) -> QuerySet[Submission]:
-    return Submission.objects.filter(round__in=staffed_rounds(request.user)).select_related("team", "round")
+    runs = Submission.objects.filter(round__in=staffed_rounds(request.user))
+    # A round's format depends on its other stage.
+    return runs.select_related("team", "round__defence_round", "round__campaigns_from")

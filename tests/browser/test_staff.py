@@ -11,8 +11,6 @@ from tests.browser.playing import button
 from tests.browser.test_course import confirm, link
 from tests.harness.site import Site
 
-PHONE = {"width": 375, "height": 740}
-
 
 @pytest.fixture(scope="module")
 def site(on_servers):
@@ -61,7 +59,7 @@ def test_an_assistant_is_appointed_and_must_use_a_second_factor(visit, site):
     expect(chief.locator("#role [name=rounds]").first).to_be_checked()
     assert_usable(chief)
 
-    tutor = visit(viewport=PHONE)
+    tutor = visit()
     sign_in(tutor, tutor_login)
     expect(tutor.locator("main")).to_contain_text("requires two-factor sign-in")
     codes = set_up_app(tutor)
