@@ -18,7 +18,7 @@ from organize.site_views import asked, page_of
 from organize.team_removal import has_results
 from rounds.log import record
 
-_PERSON_ACTS = {
+_PERSON_ACTS: dict[str, type[Act]] = {
     "move": people_forms.MoveMember,
     "remove": people_forms.RemoveMember,
     "erase": people_forms.Erase,
@@ -29,7 +29,7 @@ _PERSON_ACTS = {
     "password_link": staff_forms.ShowPasswordLink,
     "reset_two_factor": staff_forms.ResetTwoFactor,
 }
-_PEOPLE_ACTS = {
+_PEOPLE_ACTS: dict[str, type[Act]] = {
     "load_roster": LoadRoster,
     "checked": people_forms.MarkChecked,
     "require_two_factor": staff_forms.RequireTwoFactor,

@@ -6,6 +6,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from event import look
 from event.models import Page, Question
 from leaderboard.baselines import play_all
 from organize.urls import urlpatterns
@@ -17,7 +18,7 @@ from tests.leaderboard.playing import ago, change, finish, names, play, start
 
 ROUND = "/organize/rounds/spring"
 ARGUMENTS = {"slug": "spring", "format": "xlsx", "team": "owls", "pk": 9001, "page": "faq"}
-POST_ONLY = ["/organize/preview", "/organize/event/pictures"]
+POST_ONLY = ["/organize/preview", "/organize/event/pictures", "/organize/benchmarks/questions/try"]
 PAGES = [
     reverse(route.name, kwargs={name: ARGUMENTS[name] for name in route.pattern.converters})
     for route in urlpatterns
@@ -61,6 +62,8 @@ def test_a_page_is_for_organizers_only(client, organizer, spring, owls, event, p
 
 def test_no_page_makes_a_query_for_each_row(organizer, spring, owls, event):
     def count(page):
+        # The site's look is read again once a second, by whichever page comes next.
+        look.remember(look.current(), seconds=3600)
         with CaptureQueriesContext(connection) as queries:
             organizer.get(page)
         return len(queries)
@@ -180,6 +183,6 @@ def test_bad_input_gets_a_message(act, organizer, spring, owls, value):
     for page, names_of_acts in acts.items():
         for name in names_of_acts:
             assert 'role="alert"' in act(page, name, **fields)
-    for page in PAGES:
+    for page in sorted({*PAGES} - {*POST_ONLY}):
         query = dict.fromkeys(("q", "round", "team", "status", "page"), value)
         assert organizer.get(page, query).status_code in (200, 400)
