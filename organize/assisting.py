@@ -50,7 +50,13 @@ class Seen:
         round, ended = self._run.round, self._run.finished_at
         assert round
         behind_freeze = round.freezes and ended and ended > round.freezes and not round.published_at
-        return self._report.sealed or bool(behind_freeze)
+        return self._sealed or bool(behind_freeze)
+
+    @property
+    def _sealed(self) -> bool:
+        # As `Report.sealed`, which reads the round's terms: too dear for each row of a list.
+        round = self._run.round
+        return bool(round and round.format.seals_scores and not round.published_at)
 
     @property
     def queue_position(self) -> int | None:
@@ -62,7 +68,9 @@ class Seen:
 
     @property
     def score(self) -> float | None:
-        return None if self.withheld else self._report.score
+        # The stored score leaves out held-out episodes.
+        is_scored = self._run.status == Submission.Status.FINISHED and self._run.episodes_total
+        return self._run.score if is_scored and not self.withheld else None
 
     @property
     def tasks(self) -> dict[str, float] | None:
@@ -71,7 +79,7 @@ class Seen:
     @property
     def failure(self) -> Cause | None:
         """Why the whole run failed."""
-        hidden = self._report.sealed and self._run.cases_sent
+        hidden = self._sealed and self._run.cases_sent
         return Cause(self._run.failure) if self._run.failure and not hidden else None
 
     @cached_property

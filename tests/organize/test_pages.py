@@ -162,7 +162,7 @@ def test_teams_that_share_an_endpoint_are_shown(organizer):
 
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("value", ["", "\x00", "9" * 40, "x" * 30_000])
-def test_bad_input_gets_a_message(act, organizer, spring, owls, value):
+def test_bad_input_gets_a_message(act, organizer, spring, owls, event, value):
     fields = dict.fromkeys(("team", "reason", "amount", "announcement", "submission", "name"), value)
     acts = {
         ROUND: (

@@ -94,6 +94,15 @@ def test_an_assistant_sees_their_rounds_submissions_until_dismissed(chief):
     assert client.get("/organize/assisting").status_code == 403
 
 
+def test_an_assistant_sees_no_score_of_a_final_before_publication(chief):
+    final, assistant = make_round(kind="final", closes=ago(minutes=1)), make_user()
+    run = finish(final, make_team("Owls"), 0.625)
+    appoint_assistant(assistant, [final], chief)
+    for page in ("/organize/assisting", f"/organize/assisting/{run.pk}"):
+        text = signed_in(assistant).get(page).text
+        assert "Owls" in text and "0.625" not in text
+
+
 def test_an_assistant_is_in_no_team(chief):
     make_round("spring")
     assistant, owls = make_team("Solo").captain, make_team("Owls")
