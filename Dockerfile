@@ -1,7 +1,9 @@
 FROM python:3.12-slim
 
 ENV PYTHONUNBUFFERED=1 PIP_NO_CACHE_DIR=1 GEOSHIELD_DATA_DIR=/data
-RUN useradd --create-home --uid 1000 geoshield && install --directory --owner geoshield /data
+# A new volume takes its owner from the folder that it is mounted on.
+RUN useradd --create-home --uid 1000 geoshield \
+    && install --directory --owner geoshield /data /backups /var/lib/geoshield-maintenance
 # For uploaded agents: the sandbox, and Node.js for those in JavaScript.
 RUN apt-get update && apt-get install --yes --no-install-recommends bubblewrap libseccomp2 nodejs \
     && rm -r /var/lib/apt/lists/*

@@ -5,7 +5,7 @@ SPACE ?= dist/space
 COMPILE = $(UV) pip compile --quiet --universal --python-version 3.11 --no-annotate \
 	--custom-compile-command "make requirements"
 
-.PHONY: run quick test slow adapters pgbouncer chaos lint audit lowest space validate requirements
+.PHONY: run quick test slow adapters pgbouncer chaos lint audit lowest image space validate requirements
 
 # ARGS="--port 8000" reaches the command.
 run: .venv/installed
@@ -52,6 +52,10 @@ lowest: .venv/installed-dev
 	env -u DATABASE_URL -u REDIS_URL $(BIN)/python -m tests.harness.installed .venv-lowest
 	$(BIN)/python -m tests.harness.servers $(BIN)/python -m tests.harness.installed .venv-lowest
 
+# Builds the image, and has it rank the sample agent.
+image: | $(BIN)/pip
+	tests/image/build.sh
+
 # The last commit as a folder to upload to a Hugging Face Space, which takes binary files only through LFS.
 space:
 	@test ! -e "$(SPACE)" || { echo "$(SPACE) exists already: remove it, or name another with SPACE=…" >&2; exit 2; }
@@ -70,7 +74,7 @@ validate: .venv/installed .venv-openenv/installed
 		&& .venv-openenv/bin/openenv validate $$copy --level static --skip-build
 	.venv-openenv/bin/openenv validate --url "$(URL)"
 	@if docker info >/dev/null 2>&1; then docker build --tag geoshield:validate .; \
-	else echo "No Docker engine is running: the image was NOT built."; fi
+	else echo "No Docker engine is running: the image was NOT built. Try make image."; fi
 	$(BIN)/geoshield smoke "$(URL)"
 
 requirements:

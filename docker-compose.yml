@@ -6,7 +6,7 @@ x-site: &site
   init: true
   restart: unless-stopped
   stop_grace_period: 30s
-  environment:
+  environment: &settings
     DATABASE_URL: postgresql://geoshield:${POSTGRES_PASSWORD:?set it in .env}@postgres:5432/geoshield
     REDIS_URL: redis://redis:6379/0
     SECRET_KEY: ${SECRET_KEY:?set it in .env}
@@ -15,6 +15,9 @@ x-site: &site
     EMAIL_URL: ${EMAIL_URL:-}
     EMAIL_FROM: ${EMAIL_FROM:-}
     GEOSHIELD_AGENT_NETWORKS: ${GEOSHIELD_AGENT_NETWORKS:-}
+    GEOSHIELD_BACKUP_DIR: /backups
+    GEOSHIELD_BACKUP_HOURS: ${GEOSHIELD_BACKUP_HOURS:-}
+    GEOSHIELD_BACKUP_KEEP: ${GEOSHIELD_BACKUP_KEEP:-}
     GEOSHIELD_DB_CONNECTIONS: ${GEOSHIELD_DB_CONNECTIONS:-}
     GEOSHIELD_DB_TIMEOUT: ${GEOSHIELD_DB_TIMEOUT:-}
     GEOSHIELD_GRACE_SECONDS: ${GEOSHIELD_GRACE_SECONDS:-}
@@ -59,6 +62,9 @@ services:
     <<: *site
     command: [geoshield, manage, prepare]
     restart: "no"
+    volumes:
+      - &backups ${GEOSHIELD_BACKUP_DIR:-backups}:/backups
+      - maintenance:/var/lib/geoshield-maintenance
     healthcheck: {disable: true}
     depends_on:
       postgres: {condition: service_healthy}
@@ -68,16 +74,44 @@ services:
     command: [gunicorn, --config, "python:geoshield_site.gunicorn", --reuse-port, --bind, "0.0.0.0:7860"]
     ports: ["${WEB_PORT:-127.0.0.1:7860}:7860"]
 
-  worker:
+  worker: &worker
     <<: *site
     command: [celery, --app, geoshield_site.celery, worker]
+    environment:
+      <<: *settings
+      GEOSHIELD_SANDBOX: "off"
     healthcheck:
       test: [CMD-SHELL, "celery --app geoshield_site.celery inspect ping --timeout 10 --destination celery@$$(hostname)"]
       interval: 60s
       timeout: 30s
 
+  # The only container with the wider rights that bubblewrap needs for its own namespaces.
+  uploads:
+    <<: *worker
+    profiles: [uploads]
+    environment:
+      <<: *settings
+      GEOSHIELD_SANDBOX: "on"
+    security_opt: [seccomp=unconfined, apparmor=unconfined, systempaths=unconfined, no-new-privileges=true]
+    cap_drop: [ALL]
+
+  # It depends on nothing, so that it can show the maintenance page while the rest is stopped.
+  caddy:
+    image: caddy:2
+    profiles: [tls]
+    restart: unless-stopped
+    environment:
+      SITE_URL: ${SITE_URL:?set it in .env}
+      GEOSHIELD_UPSTREAM: web:7860
+    ports: ["80:80", "443:443"]
+    volumes:
+      - ./deploy/Caddyfile:/etc/caddy/Caddyfile:ro
+      - caddy:/data
+      - maintenance:/var/lib/geoshield-maintenance:ro
+
   sweeper:
     <<: *site
+    volumes: [*backups]
     command: [geoshield, manage, sweep, --forever]
     # It serves nothing that could be asked; it outlasts outages, and is restarted if it ends.
     healthcheck: {disable: true}
@@ -106,5 +140,8 @@ services:
       retries: 20
 
 volumes:
+  backups:
+  caddy:
+  maintenance:
   postgres:
   redis:

@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 
 from django.apps.registry import Apps
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.core.management import call_command
 from django.core.management.color import no_style
 from django.db import connection, transaction
@@ -35,6 +36,7 @@ FORMAT_VERSION = 1
 _BATCH = 500
 # `migrate` fills these by itself; the backup's rows replace them, since others refer to their ids.
 _FILLED_BY_MIGRATE = ("auth.permission", "contenttypes.contenttype")
+_UNREADABLE = (OSError, EOFError, ValueError, zlib.error)
 
 _Migration = tuple[str, str]
 
@@ -49,8 +51,8 @@ class Written(NamedTuple):
 def write_backup(path: Path) -> Written:
     """Write a backup to `path`. The site may keep running.
 
-    The file appears only once it is whole, and no file is ever overwritten: an earlier backup at `path` gets
-    its date added to its name, and anything else there is refused.
+    The file appears only once it has been read back whole, and no file is ever overwritten: an earlier backup
+    at `path` gets its date added to its name, and anything else there is refused.
     """
     if os.path.lexists(path) and not _is_backup(path):
         raise GeoShieldError(f"{path} exists and is not a GeoShield backup; choose another name")
@@ -69,8 +71,10 @@ def write_backup(path: Path) -> Written:
         with tempfile.TemporaryDirectory(prefix=".unfinished-backup-", dir=path.parent) as folder:
             draft = Path(folder, path.name)
             draft.touch(mode=0o600)
-            rows = _write_tables(draft, header, _models_at(executor, applied))
+            apps = _models_at(executor, applied)
+            rows = _write_tables(draft, header, apps)
             _flush(draft)
+            _read_back(draft, apps, rows)
             earlier = _set_aside(path)
             draft.replace(path)
     except OSError as error:
@@ -89,6 +93,18 @@ def _write_tables(path: Path, header: Json, apps: Apps) -> int:
                 print(json.dumps([_written(field, row) for field in fields.values()]), file=file)
                 rows += 1
     return rows
+
+
+def _read_back(path: Path, apps: Apps, rows: int) -> None:
+    """Read every value as a restore would, short of storing it."""
+    try:
+        found = sum(
+            1 for _, instances in _rows_by_table(islice(_lines(path), 1, None), apps) for _ in instances
+        )
+    except (*_UNREADABLE, ValidationError) as error:
+        raise GeoShieldError(f"the backup could not be read back, and is not kept: {error}") from None
+    if found != rows:
+        raise GeoShieldError(f"the backup has {found:,} of {rows:,} rows, and is not kept")
 
 
 def _is_backup(path: Path) -> bool:
@@ -131,12 +147,8 @@ def restore_backup(path: Path) -> bool:
     with transaction.atomic():
         for label in _FILLED_BY_MIGRATE:
             apps.get_model(label)._base_manager.all()._raw_delete(connection.alias)
-        table: Json = {}
-        for names_table, group in groupby(lines, key=lambda line: isinstance(line, dict)):
-            if names_table:
-                *_, table = group
-            else:
-                _insert(apps.get_model(table["table"]), table["fields"], group)
+        for model, instances in _rows_by_table(lines, apps):
+            _insert(model, instances)
         with connection.cursor() as cursor:
             for statement in connection.ops.sequence_reset_sql(no_style(), _tables(apps)):
                 cursor.execute(statement)
@@ -170,16 +182,31 @@ def _build_tables(migrations: list[_Migration]) -> Apps:
     return _models_at(executor, migrations)
 
 
-def _insert(model: type[Model], names: list[str], rows: Iterator[list[Any]]) -> None:
+def _rows_by_table(lines: Iterator[Any], apps: Apps) -> Iterator[tuple[type[Model], Iterator[Model]]]:
+    """Turn the lines after the header into unsaved instances."""
+    table: Json = {}
+    for names_table, group in groupby(lines, key=lambda line: isinstance(line, dict)):
+        if names_table:
+            *_, table = group
+        else:
+            model = apps.get_model(table["table"])
+            yield model, _instances(model, table["fields"], group)
+
+
+def _instances(model: type[Model], names: list[str], rows: Iterator[list[Any]]) -> Iterator[Model]:
     fields = [_columns(model)[name] for name in names]
-    for field in fields:
+    for row in rows:
+        yield model(
+            **{field.attname: field.to_python(value) for field, value in zip(fields, row, strict=True)}
+        )
+
+
+def _insert(model: type[Model], instances: Iterator[Model]) -> None:
+    for field in _columns(model).values():
         # These models exist for the restore alone, and must keep the times that the rows had.
         vars(field).update(auto_now=False, auto_now_add=False)
-    while batch := list(islice(rows, _BATCH)):
-        model._base_manager.bulk_create(
-            model(**{field.attname: field.to_python(value) for field, value in zip(fields, row, strict=True)})
-            for row in batch
-        )
+    while batch := list(islice(instances, _BATCH)):
+        model._base_manager.bulk_create(batch)
 
 
 def _written(field: "Field[Any, Any]", row: Model) -> Any:
@@ -188,11 +215,15 @@ def _written(field: "Field[Any, Any]", row: Model) -> Any:
     return value if value is None or isinstance(value, int | float) else field.value_to_string(row)
 
 
+def _lines(path: Path) -> Iterator[Any]:
+    with gzip.open(path, "rt", encoding="ascii") as file:
+        yield from map(json.loads, file)
+
+
 def _read(path: Path) -> Iterator[Any]:
     try:
-        with gzip.open(path, "rt", encoding="ascii") as file:
-            yield from map(json.loads, file)
-    except (OSError, EOFError, ValueError, zlib.error) as error:
+        yield from _lines(path)
+    except _UNREADABLE as error:
         raise GeoShieldError(f"cannot read {path} as a backup, and nothing was restored: {error}") from None
 
 

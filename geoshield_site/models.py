@@ -12,3 +12,16 @@ class SentForm(models.Model):
 
     def __str__(self) -> str:
         return self.digest
+
+
+class ScheduledBackup(models.Model):
+    """A backup that the schedule has made and read back, or its last attempt if that failed."""
+
+    started_at = models.DateTimeField(default=timezone.now)
+    name = models.CharField(max_length=64, blank=True)
+    size = models.BigIntegerField(default=0)
+    sha256 = models.CharField(max_length=64, blank=True)
+    error = models.TextField(blank=True)
+
+    def __str__(self) -> str:
+        return self.name or self.error

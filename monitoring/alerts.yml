@@ -15,7 +15,7 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: No worker or no sweeper is alive. GET /ready says which.
+          summary: No worker or no sweeper is alive, or Redis fails. GET /ready says which.
 
       - alert: GeoShieldQueueWaiting
         expr: max(geoshield_queue_oldest_wait_seconds) > 600
@@ -25,11 +25,19 @@ groups:
           summary: A submission has waited over ten minutes for a worker. Add workers, or check the broker.
 
       - alert: GeoShieldSweepFailing
-        expr: time() - max by (sweep) (geoshield_sweeper_last_pass_timestamp_seconds) > 600
+        # A large backup may take longer, and has an alert of its own.
+        expr: time() - max by (sweep) (geoshield_sweeper_last_pass_timestamp_seconds{sweep!~".*backups.*"}) > 600
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.sweep }} has not succeeded for ten minutes. See the sweeper's log."
+
+      - alert: GeoShieldBackupOverdue
+        expr: max(geoshield_backup_age_seconds) > max(geoshield_backup_interval_seconds) + 3600
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: A scheduled backup is overdue. The organizers' first page and the sweeper's log say why.
 
       - alert: GeoShieldPlatformFault
         expr: max(delta(geoshield_submission_failures_total{cause="platform"}[15m])) > 0

@@ -19,7 +19,7 @@ from accounts.access import organizer_required, user_of
 from accounts.form_actions import Act, run_acts
 from accounts.models import Team, User
 from accounts.names import name_key
-from organize import archive, forms, uploads
+from organize import archive, forms, outages, uploads
 from rounds.log import record, spelled_out
 from rounds.models import LogEntry, PackPart, Round
 from submissions.models import Submission
@@ -75,16 +75,17 @@ def submissions(request: HttpRequest) -> HttpResponse:
 
 @organizer_required
 def health_page(request: HttpRequest) -> HttpResponse:
-    def show(_: object) -> HttpResponse:
+    def show(page_forms: dict[str, Act]) -> HttpResponse:
         workers = health.workers()
         context = {
+            "forms": page_forms,
             "workers": workers,
             "any_alive": any(worker.alive for worker in workers),
             "page": page_of(request, health.unfinished()),
         }
         return render(request, "organize/health.html", context)
 
-    return run_acts(request, _SUBMISSION_ACTS, show)
+    return run_acts(request, {**_SUBMISSION_ACTS, "extend": outages.ExtendRounds}, show)
 
 
 @organizer_required

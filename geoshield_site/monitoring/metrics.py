@@ -5,6 +5,7 @@ it is the whole site's, whichever process answers.
 """
 
 import logging
+import math
 import os
 from collections.abc import Iterator, Mapping
 
@@ -20,6 +21,7 @@ from prometheus_client.registry import Collector
 
 from accounts.models import PendingMail
 from geoshield.protocol.causes import Cause
+from geoshield_site import scheduled_backups
 from geoshield_site.monitoring import readiness
 from rounds.formats import RUNS_AT_CLOSE
 from submissions.links.socket.connections import count_connected
@@ -50,7 +52,7 @@ def render() -> bytes:
 class _SiteCollector(Collector):
     def collect(self) -> Iterator[Metric]:
         try:
-            found = [*_queue(), *_processes(), *_outcomes(), _database_size()]
+            found = [*_queue(), *_processes(), *_outcomes(), *_backups(), _database_size()]
         except Error as error:
             logger.warning("The metrics could not be read from the database: %s", error)
             found = []
@@ -126,6 +128,19 @@ def _outcomes() -> Iterator[Metric]:
     )
     counts = {**causes, "platform": 0, **{cause or "platform": count for cause, count in failed}}
     yield _counter("submission_failures", "Submissions that ended with no score.", "cause", counts)
+
+
+def _backups() -> Iterator[Metric]:
+    if settings.GEOSHIELD_BACKUP_DIR:
+        last = scheduled_backups.last_good()
+        yield _gauge(
+            "backup_age_seconds",
+            "The age of the last scheduled backup that was read back; +Inf if there is none.",
+            (timezone.now() - last.started_at).total_seconds() if last else math.inf,
+        )
+        yield _gauge(
+            "backup_interval_seconds", "How often one is due.", scheduled_backups.interval().total_seconds()
+        )
 
 
 def _database_size() -> Metric:

@@ -1,4 +1,4 @@
-"""Whether submissions are being evaluated, which takes a worker and the sweeper."""
+"""Whether submissions are being evaluated, which takes a worker, the sweeper and, for some, the relay."""
 
 from datetime import timedelta
 
@@ -8,6 +8,7 @@ from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.functional import SimpleLazyObject
 
+from submissions.links.socket.bus import relay_problem
 from submissions.models import SweepPass
 from submissions.runs import health
 
@@ -17,6 +18,12 @@ ESSENTIAL_SWEEP = "submissions.runs.sweep.sweep"
 
 def problems() -> list[str]:
     """Return why the site is not ready; empty if it is."""
+    relay = relay_problem()
+    return [*_stoppages(), *([f"connected agents cannot play: {relay}"] if relay else [])]
+
+
+def _stoppages() -> list[str]:
+    """Return why nothing at all is being evaluated."""
     last_pass = timezone.now() - health.SILENCE - timedelta(seconds=2 * settings.GEOSHIELD_SWEEP_SECONDS)
     try:
         alive = {
@@ -32,4 +39,4 @@ def problems() -> list[str]:
 
 def context(request: HttpRequest) -> dict[str, object]:
     """A template context processor for the organizers' banner. It queries only if a page reads it."""
-    return {"evaluation_problems": SimpleLazyObject(problems)}
+    return {"evaluation_problems": SimpleLazyObject(_stoppages), "relay_problem": relay_problem}

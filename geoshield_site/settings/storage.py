@@ -1,5 +1,6 @@
 """The database and the secret key: embedded in the data directory unless DATABASE_URL is set."""
 
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -47,6 +48,13 @@ def _sqlite() -> dict[str, Any]:
     }
 
 
+def _absolute(text: str) -> str:
+    """The site's processes start in different folders, and would not agree on a relative path."""
+    if not Path(text).is_absolute():
+        raise ValueError(text)
+    return text
+
+
 _server = variable("DATABASE_URL", _postgresql, "like postgresql://user:password@host:5432/name")
 _secret_key = variable("SECRET_KEY", str, "text")
 if _server and not _secret_key:
@@ -57,6 +65,13 @@ GEOSHIELD_DB_TIMEOUT = positive("GEOSHIELD_DB_TIMEOUT", 10)
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 SECRET_KEY = _secret_key or kept_secret_key(data_dir() / "secret_key")
 SECRET_KEY_FALLBACKS = (variable("SECRET_KEY_FALLBACKS", str, "text") or "").replace(",", " ").split()
+
+GEOSHIELD_BACKUP_DIR = variable("GEOSHIELD_BACKUP_DIR", _absolute, "an absolute path")
+GEOSHIELD_BACKUP_HOURS = positive("GEOSHIELD_BACKUP_HOURS", 6)
+GEOSHIELD_BACKUP_KEEP = positive("GEOSHIELD_BACKUP_KEEP", 12)
+GEOSHIELD_MAINTENANCE_DIR = (
+    variable("GEOSHIELD_MAINTENANCE_DIR", _absolute, "an absolute path") or "/var/lib/geoshield-maintenance"
+)
 
 GEOSHIELD_PRACTICE_CALLER_MB = positive("GEOSHIELD_PRACTICE_CALLER_MB", 250)
 GEOSHIELD_PRACTICE_SITE_MB = positive("GEOSHIELD_PRACTICE_SITE_MB", 2000)

@@ -115,6 +115,7 @@ TEMPLATES = [
                 "accounts.signup.context",
                 "event.look.context",
                 "geoshield_site.monitoring.readiness.context",
+                "geoshield_site.scheduled_backups.context",
             ]
         },
     }

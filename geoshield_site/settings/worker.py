@@ -79,4 +79,5 @@ GEOSHIELD_SWEEPS = [
     "rounds.formats.sweep",
     "rounds.sweep.sweep",
     "environment.sweep.sweep",
+    "geoshield_site.scheduled_backups.sweep",
 ]

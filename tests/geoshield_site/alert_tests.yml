@@ -25,7 +25,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical}
             exp_annotations:
-              summary: No worker or no sweeper is alive. GET /ready says which.
+              summary: No worker or no sweeper is alive, or Redis fails. GET /ready says which.
 
   - interval: 1m
     input_series:
@@ -80,3 +80,18 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: More than one request in twenty gets a 5xx status.
+
+  - interval: 1m
+    input_series:
+      - series: 'geoshield_backup_age_seconds'
+        values: 21000+60x120
+      - series: 'geoshield_backup_interval_seconds'
+        values: 21600x120
+    alert_rule_test:
+      - {eval_time: 90m, alertname: GeoShieldBackupOverdue, exp_alerts: []}
+      - eval_time: 110m
+        alertname: GeoShieldBackupOverdue
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A scheduled backup is overdue. The organizers' first page and the sweeper's log say why.

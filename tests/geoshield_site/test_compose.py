@@ -49,13 +49,16 @@ def test_each_documented_setting_reaches_every_process():
     read = set(re.findall(r"""(?:variable|positive)\(\s*["']([A-Z_]+)["']""", source))
     # Compose runs the servers itself, the image has its own data directory, and only `up` sets the last.
     own = {"DATABASE_URL", "REDIS_URL", "GEOSHIELD_DATA_DIR", "GEOSHIELD_LOCAL_AGENTS"}
+    own |= {"GEOSHIELD_BACKUP_DIR", "GEOSHIELD_MAINTENANCE_DIR"}
     names = (documented | read) - own
     given = {name: f"value-of-{name}" for name in names}
     assert {"WEB_CONCURRENCY", "EMAIL_URL", "GEOSHIELD_LEASE_SECONDS"} <= names
 
     named = services({**DOTENV, **given})
-    for service in ("prepare", "web", "worker", "sweeper"):
-        assert {name: named[service]["environment"].get(name) for name in names} == given
+    sandbox = {"worker": {"GEOSHIELD_SANDBOX": "off"}, "uploads": {"GEOSHIELD_SANDBOX": "on"}}
+    for service in ("prepare", "web", "worker", "uploads", "sweeper"):
+        passed = {name: named[service]["environment"].get(name) for name in names}
+        assert passed == {**given, **sandbox.get(service, {})}
 
 
 def test_compose_accepts_the_file_and_publishes_only_the_web_port(tmp_path):
@@ -72,6 +75,15 @@ def test_compose_accepts_the_file_and_publishes_only_the_web_port(tmp_path):
     parsed = json.loads(config(**DOTENV).stdout)["services"]
     assert [name for name, service in parsed.items() if "ports" in service] == ["web"]
     assert parsed["worker"]["environment"] == services()["worker"]["environment"]
+    assert [volume["source"] for volume in parsed["sweeper"]["volumes"]] == ["backups"]
+
+    public = {"COMPOSE_PROFILES": "tls,uploads", "GEOSHIELD_BACKUP_DIR": "/mnt/backups"}
+    parsed = json.loads(config(**DOTENV, **public).stdout)["services"]
+    assert [port["published"] for port in parsed["caddy"]["ports"]] == ["80", "443"]
+    assert [name for name, service in parsed.items() if "security_opt" in service] == ["uploads"]
+    [backups] = parsed["sweeper"]["volumes"]
+    assert (backups["type"], backups["source"]) == ("bind", "/mnt/backups")
+    assert backups["target"] == parsed["sweeper"]["environment"]["GEOSHIELD_BACKUP_DIR"]
 
 
 def test_the_services_commands_run_a_competition(tmp_path, on_servers):
@@ -93,6 +105,7 @@ def test_the_services_commands_run_a_competition(tmp_path, on_servers):
 
         variables = {name: local(value) for name, value in named["web"]["environment"].items()}
         with Site(migrate=False, **variables) as site:
+            site.env["GEOSHIELD_BACKUP_DIR"] = str(tmp_path / "backups")
             hosts["0.0.0.0:7860"] = f"127.0.0.1:{site.port}"
             assert "Password:" in site.run(*named["prepare"]["command"]).stdout
             running = [
@@ -117,6 +130,7 @@ def test_the_services_commands_run_a_competition(tmp_path, on_servers):
                 assert broker.config_get("appendonly") == {"appendonly": "yes"}
             ping = named["worker"]["healthcheck"]["test"][1].replace("$$", "$")
             assert "pong" in site.run("sh", "-c", ping).stdout
+            running[-1].wait_for(lambda: list(tmp_path.glob("backups/*.backup")), "it made a backup")
             assert [process.stop() for process in running] == [0] * 4
             # Each container has a data directory of its own, so nothing may be kept there.
             assert not [path for path in site.folder.glob("data/**/*") if path.is_file()]

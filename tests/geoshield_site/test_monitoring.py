@@ -70,7 +70,7 @@ def test_metrics_need_their_token(db, client, settings):
 
 
 def test_metrics_count_the_queue_and_failures_and_agree_with_the_alert_rules(db, client, settings):
-    settings.GEOSHIELD_METRICS_TOKEN = "scrape-me"
+    settings.GEOSHIELD_METRICS_TOKEN, settings.GEOSHIELD_BACKUP_DIR = "scrape-me", "/backups"
     round, closed = make_round(), make_round(kind="final", closes=ago(seconds=100))
     start(make_round(kind="final"), make_team(), queued_at=ago(days=2))
     start(closed, make_team(), queued_at=ago(days=1))

@@ -2,11 +2,13 @@
 
 import asyncio
 import logging
+import re
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine
 from contextlib import closing, suppress
 from typing import Any
+from weakref import WeakSet
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -15,6 +17,7 @@ from django.utils.crypto import salted_hmac
 from redis import RedisError
 from redis.asyncio import Redis
 from redis.asyncio.client import PubSub
+from redis.exceptions import AuthenticationError, NoPermissionError
 
 from geoshield.protocol.frames import decode_frame, encode_frame
 from geoshield.wire import Json
@@ -145,12 +148,16 @@ class RedisBus(Bus):
     def __init__(self, receiver: Receiver, url: str) -> None:
         super().__init__(receiver)
         self.address = f"geoshield-relay-{secrets.token_hex(12)}"
+        # Celery also takes the names of Python's constants, like CERT_REQUIRED, and redis-py does not.
+        url = re.sub(r"(?<=[?&]ssl_cert_reqs=)CERT_(\w+)", lambda match: match[1].lower(), url)
         self._redis: Redis = Redis.from_url(url, socket_connect_timeout=2, socket_timeout=_TIMEOUT_SECONDS)
         self._outbox: asyncio.Queue[tuple[str, bytes]] = asyncio.Queue()
         self._tried = asyncio.Event()
-        self._subscribed = True
+        self.problem = ""
+        """Why no message can pass, in words that anyone may read. Empty while the relay works."""
 
     async def open(self) -> None:
+        _open_redis_buses.add(self)
         self._start(self._keep_subscribed())
         self._start(self._publish())
         try:
@@ -160,6 +167,7 @@ class RedisBus(Bus):
             raise
 
     async def close(self) -> None:
+        _open_redis_buses.discard(self)
         await super().close()
         with suppress(RedisError, OSError):
             await self._redis.aclose()
@@ -181,12 +189,15 @@ class RedisBus(Bus):
         while True:
             try:
                 async with self._redis.pubsub() as subscription:
+                    # Redis grants the two rights apart, and a message that it refuses later is just lost.
+                    await self._redis.publish(self.address, b"")
                     await subscription.subscribe(self.address)
                     await self._read(subscription)
-            except (RedisError, OSError) as error:
-                if self._subscribed:
-                    logger.warning("Redis is down, so runs of connected agents wait: %s", error)
-                self._subscribed = False
+            # An option in the URL that redis-py does not know is a TypeError.
+            except (RedisError, OSError, TypeError) as error:
+                if (problem := _problem_of(error)) != self.problem:
+                    logger.warning("%s, so runs of connected agents wait: %s", problem, error)
+                self.problem = problem
             self._tried.set()
             await asyncio.sleep(_RETRY_SECONDS)
 
@@ -202,9 +213,27 @@ class RedisBus(Bus):
             elif message["type"] == "message":
                 self._deliver(message["data"])
             elif message["type"] == "subscribe":
-                self._subscribed = True
+                self.problem = ""
                 self._tried.set()
             pinged = message is None
+
+
+_open_redis_buses: WeakSet[RedisBus] = WeakSet()
+
+
+def _problem_of(error: Exception) -> str:
+    if isinstance(error, NoPermissionError):
+        return "Redis's user may not publish and subscribe to the channels geoshield-relay-*"
+    if isinstance(error, AuthenticationError):
+        return "Redis refuses the login in REDIS_URL"
+    if isinstance(error, TypeError):
+        return "REDIS_URL has an option that redis-py does not take"
+    return "Redis cannot be reached"
+
+
+def relay_problem() -> str:
+    """Return why this process cannot pass calls to connected agents; empty if it can."""
+    return next((bus.problem for bus in list(_open_redis_buses) if bus.problem), "")
 
 
 def new_bus(receiver: Receiver) -> Bus:
