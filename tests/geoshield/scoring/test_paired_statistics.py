@@ -87,3 +87,17 @@ def test_only_a_runs_own_lead_allows_for_its_submissions(monkeypatch):
     assert rank_ranges(runs, SHARES, submissions=[1, 70, 1]) == [(1, 1), (2, 3), (2, 3)]
     plain, allowing = (difference_interval(*runs[:2], SHARES, submissions=each) for each in (None, [70, 1]))
     assert allowing[0] < plain[0] and allowing[1] == plain[1]
+
+
+@pytest.mark.parametrize("episodes", [1, 4, 5, 60])
+@pytest.mark.parametrize("paired", [[True, True], [True, False], [False, False]])
+def test_ranges_count_the_rivals_whose_own_bounds_are_positive(monkeypatch, episodes, paired):
+    monkeypatch.setattr(paired_statistics, "_BLOCK", 7)
+    dice = np.random.default_rng(episodes)
+    runs = field(dice, [0, 0, 1, 1, *dice.random(60)], episodes) + list(dice.random((60, 2, episodes)) ** 2)
+    runs = [np.tile(run, (6, 1)) for run in runs + runs[:9]]
+    shares, submissions = dice.dirichlet([4] * 12), dice.choice([1, 1, 3, 70], len(runs)).tolist()
+    leads = paired_statistics._Field(np.stack(runs), shares, paired * 6, submissions).least_leads() > 0
+    expected = zip(1 + leads.sum(axis=0), len(runs) - leads.sum(axis=1), strict=True)
+    assert leads.any()
+    assert rank_ranges(runs, shares, paired * 6, submissions) == list(expected)
