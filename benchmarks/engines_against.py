@@ -3,7 +3,8 @@
     python benchmarks/engines_against.py CHECKOUT
 
 A process for each checkout plays the same recorded episodes, in short turns so that a change in the machine's
-load meets both. A ratio is the median of the turns. The episodes are those of triage.py and crisis.py.
+load meets both. A ratio is the median of the turns. The episodes are those of triage.py, crisis.py and
+watch.py.
 """
 
 import argparse
@@ -23,7 +24,7 @@ from geoshield.registry import get_engine
 
 ROOT = Path(__file__).resolve().parent.parent
 # Environment: the agent, and the episodes in a turn.
-PLAYS = {"triage": ("reference", 100), "crisis": ("rules", 10)}
+PLAYS = {"triage": ("reference", 100), "crisis": ("rules", 10), "watch": ("rules", 4)}
 
 
 def serve():
@@ -45,7 +46,7 @@ def player(checkout):
 
 
 def speeds(players, name, task_id, turn):
-    """Each player's episodes a second in triage, or steps a second in crisis."""
+    """Each player's episodes a second in triage, or steps a second in the others."""
     (agent, count), engine = PLAYS[name], get_engine(name)
     seeds = range(turn * count, (turn + 1) * count)
     episodes = {

@@ -7,12 +7,13 @@ from geoshield.errors import FieldError
 from geoshield.parsing import label
 from geoshield.watch.constants import DRONES, MAX_MEMORY_CHARS, PATROLS
 from geoshield.watch.fields import quoted, read_cell, read_list, read_object, read_probability
-from geoshield.watch.grid import NAMES
+from geoshield.watch.grid import BY_NAME, NAMES
 from geoshield.watch.situation import Orders
 from geoshield.watch.terrain import Map
 from geoshield.wire import Json
 
 FIELDS = ("drones", "patrols", "forecast", "memory")
+_KNOWN = frozenset((*FIELDS, "metadata"))
 
 # JSON spends six bytes on a control character, and cannot carry half of a surrogate pair.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff]")
@@ -46,7 +47,9 @@ def _names(goals: tuple[int | None, ...]) -> list[str | None]:
 
 def _refuse_misspellings(fields: Json) -> None:
     """Other fields, such as a model's reasoning, are harmless, unless they were meant as orders."""
-    unknown = [key for key in fields if key not in (*FIELDS, "metadata")]
+    if fields.keys() <= _KNOWN:
+        return
+    unknown = [key for key in fields if key not in _KNOWN]
     missing = tuple(name[:4] for name in FIELDS if name not in fields)
     for key in unknown:
         if key.startswith(missing) or len(missing) == len(FIELDS):
@@ -54,10 +57,14 @@ def _refuse_misspellings(fields: Json) -> None:
 
 
 def _goals(value: Any, field: str, units: int) -> tuple[int | None, ...]:
-    return tuple(
-        None if goal is None or label(goal) in _HOLD else read_cell(goal, f"{field}[{index}]")
-        for index, goal in enumerate(() if value is None else read_list(value, field, units))
-    )
+    goals: list[int | None] = []
+    for goal in () if value is None else read_list(value, field, units):
+        if isinstance(goal, str) and goal in BY_NAME:
+            goals.append(BY_NAME[goal])
+        else:
+            holds = goal is None or label(goal) in _HOLD
+            goals.append(None if holds else read_cell(goal, f"{field}[{len(goals)}]"))
+    return tuple(goals)
 
 
 def _forecast(value: Any, board: Map) -> tuple[float | None, ...]:

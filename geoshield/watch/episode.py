@@ -32,13 +32,15 @@ class WatchEpisode(Episode):
         self.game = Game(case.task_id, board, luck, campaign)
         self.memory = ""
         self.feedback = "The watch begins."
+        self._earned = self.game.earned()
 
     def observe(self) -> Json:
         return write_observation(self.game, self.feedback, self.memory)
 
     def advance(self, action: Any) -> Outcome:
-        game, info = self.game, dict[str, Any]()
-        operation, number, before = game.operation, len(game.operations), game.earned()
+        game = self.game
+        info: Json = {}
+        operation, number, before = game.operation, len(game.operations), self._earned
         try:
             orders, memory = read_action(action, game.board)
         except FieldError as error:
@@ -53,10 +55,11 @@ class WatchEpisode(Episode):
             sentences.append(f"Operation {number} is over: you saved {saved} of {stake} in value.")
             info["reveal"] = reveal(operation, number)
         self.feedback = " ".join(sentences) or "No column was met."
-        reward = round(game.earned() - before, c.DIGITS)
+        self._earned = game.earned()
+        reward = round(self._earned - before, c.DIGITS)
         if not game.over:
             return Outcome(reward, info)
-        return Outcome(reward, info | self._summary(), game.earned())
+        return Outcome(reward, info | self._summary(), self._earned)
 
     def save(self) -> Json:
         return {"game": self.game.save(), "memory": self.memory, "feedback": self.feedback}
@@ -64,6 +67,7 @@ class WatchEpisode(Episode):
     def load(self, saved: Json) -> None:
         self.game.load(saved["game"])
         self.memory, self.feedback = saved["memory"], saved["feedback"]
+        self._earned = self.game.earned()
 
     def _summary(self) -> Json:
         game = self.game

@@ -26,9 +26,10 @@ def read_object(value: Any, field: str, known: Collection[str] | None = None) ->
     fields = {label(key) or "": inner for key, inner in value.items()}
     if len(fields) < len(value):
         raise FieldError(field, "has the same name twice, in different spellings")
-    for key in fields:
-        if known is not None and key not in known:
-            raise FieldError(field, f"has the unknown field {quoted(key)}; use {', '.join(known)}")
+    if known is not None:
+        for key in fields:
+            if key not in known:
+                raise FieldError(field, f"has the unknown field {quoted(key)}; use {', '.join(known)}")
     return fields
 
 

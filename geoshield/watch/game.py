@@ -37,10 +37,6 @@ class Game:
         self._begin(())
 
     @property
-    def operation(self) -> Operation:
-        return self.operations[-1]
-
-    @property
     def finished(self) -> list[Operation]:
         return [operation for operation in self.operations if operation.turn == c.TURNS]
 
@@ -49,10 +45,14 @@ class Game:
         return self.operation.turn == c.TURNS
 
     def situation(self) -> Situation:
-        situation = self.operation.situation()
+        situation, ended = self.operation.situation(), self.debrief()
+        return situation._replace(debrief=ended) if ended else situation
+
+    def debrief(self) -> Debrief | None:
+        """That of the operation which the last turn ended, if it ended one."""
         if self.over or (self.operation.turn == 0 and len(self.operations) > 1):
-            return situation._replace(debrief=debrief(self.finished[-1]))
-        return situation
+            return debrief(self.finished[-1])
+        return None
 
     def play(self, orders: Orders | None) -> None:
         """None stands for an action that was not understood."""
@@ -80,7 +80,8 @@ class Game:
         """
         pending = 0.0 if self.over else self.operation.stopped(c.REAL) / c.REAL_COLUMNS / self.length
         penalty = c.INVALID_PENALTY * self.invalid_actions / self.length
-        earned = c.DEFENCE_WEIGHT * (self.defence() + pending) + c.FORECAST_WEIGHT * self.forecast_skill()
+        defence, skill = (self.defence(), self.forecast_skill()) if self.over else self._settled
+        earned = c.DEFENCE_WEIGHT * (defence + pending) + c.FORECAST_WEIGHT * skill
         return round(max(0.0, earned - penalty) if self.over else earned - penalty, c.DIGITS)
 
     def save(self) -> Json:
@@ -103,7 +104,9 @@ class Game:
             campaign = habitual_campaign(self.board, self._luck.dice("habits"), patrolled, luck.dice("red"))
         else:
             campaign = any_campaign(self.board, luck.dice("red"))
-        self.operations.append(Operation(self.board, campaign, self.sources, luck))
+        self._settled = self.defence(), self.forecast_skill()
+        self.operation = Operation(self.board, campaign, self.sources, luck)
+        self.operations.append(self.operation)
 
 
 def debrief(operation: Operation) -> Debrief:

@@ -26,6 +26,7 @@ def toward(start: int, goal: int, steps: int) -> int:
     return start + at(max(-steps, min(steps, across)), max(-steps, min(steps, down)))
 
 
+SQUARED_DISTANCES = tuple(tuple(squared_distance(cell, other) for other in CELLS) for cell in CELLS)
 AREA = tuple(tuple(other for other in CELLS if distance(cell, other) <= 1) for cell in CELLS)
 """For each cell, the 3 by 3 block around it: what a drone sees, and what a jammer covers."""
 NEIGHBOURS = tuple(tuple(other for other in AREA[cell] if other != cell) for cell in CELLS)

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from geoshield.watch.constants import SITE_VALUES, WAYPOINTS
 from geoshield.watch.dice import Dice, Luck
-from geoshield.watch.grid import AREA, CELLS, SIZE, at, squared_distance
+from geoshield.watch.grid import AREA, CELLS, SIZE, SQUARED_DISTANCES, at
 from geoshield.watch.terrain import BRIDGE, FORD, FOREST, OPEN, RIVER, ROAD, Map
 
 _CROSSING_ROWS = ((1, 3, 5, 7), (1, 3, 5, 7), (1, 2, 4, 6), (2, 3, 5, 7), (1, 3, 4, 6), (2, 4, 5, 7))
@@ -42,8 +42,8 @@ def _draft(dice: Dice) -> Map | None:
     dry = [cell for cell in CELLS if cells[cell] in (OPEN, FOREST, ROAD)]
     base = dice.pick([cell for cell in dry if cell // SIZE in (5, 6) and 2 <= cell % SIZE <= 6])
     dry.remove(base)
-    sites = _spread(dice.shuffled(cell for cell in dry if cell // SIZE >= 7), len(SITE_VALUES), 4)
-    waypoints = _spread(dice.shuffled(cell for cell in dry if 2 <= cell // SIZE <= 5), WAYPOINTS, 2)
+    sites = _spread(dice.shuffled([cell for cell in dry if cell // SIZE >= 7]), len(SITE_VALUES), 4)
+    waypoints = _spread(dice.shuffled([cell for cell in dry if 2 <= cell // SIZE <= 5]), WAYPOINTS, 2)
     if len(sites) < len(SITE_VALUES) or len(waypoints) < WAYPOINTS:
         return None
     return Map("".join(cells), base, waypoints, sites, tuple(dice.shuffled(SITE_VALUES)))
@@ -83,6 +83,8 @@ def _spread(candidates: Iterable[int], count: int, least_squared_distance: int) 
     """The first `count` candidates that keep their distance, from west to east."""
     chosen: list[int] = []
     for cell in candidates:
-        if len(chosen) < count and all(squared_distance(cell, c) >= least_squared_distance for c in chosen):
+        if not chosen or min(map(SQUARED_DISTANCES[cell].__getitem__, chosen)) >= least_squared_distance:
             chosen.append(cell)
+            if len(chosen) == count:
+                break
     return tuple(sorted(chosen, key=lambda cell: (cell % SIZE, cell)))

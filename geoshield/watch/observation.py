@@ -11,23 +11,32 @@ from geoshield.wire import Json
 
 
 def write_observation(game: Game, feedback: str, memory: str) -> Json:
-    situation, operation = game.situation(), game.operation
-    sites = zip(game.board.sites, operation.forecast, strict=True)
+    operation, debrief = game.operation, game.debrief()
+    turn, jam = operation.turn, operation.jam(operation.turn)
+    written = game.board.to_json()
+    reports = []
+    for report in operation.reports(turn):
+        reports.append(fields := report.to_json())
+        fields["text"] = report.text
     return {
         "operation": len(game.operations),
-        "turn": min(situation.turn, c.TURNS),
-        "steps_remaining": (game.length - len(game.operations) + 1) * c.TURNS - operation.turn,
-        "map": game.board.to_json(),
-        "drones": [{**drone._asdict(), "cell": NAMES[drone.cell]} for drone in situation.drones],
-        "patrols": [{**patrol._asdict(), "cell": NAMES[patrol.cell]} for patrol in situation.patrols],
-        "reports": [
-            {**report.to_json(), "text": report.text} for report in operation.reports(operation.turn)
+        "turn": min(turn + 1, c.TURNS),
+        "steps_remaining": (game.length - len(game.operations) + 1) * c.TURNS - turn,
+        "map": written,
+        "drones": [
+            {"cell": NAMES[cell], "fuel": fuel, "watched": watched}
+            for cell, fuel, watched in operation.drones
         ],
-        "sightings": [{"cell": NAMES[cell], "kind": kind} for cell, kind in situation.sightings],
-        "events": [{"cell": NAMES[cell], "type": event} for cell, event in situation.events],
-        "jam": None if situation.jam is None else NAMES[situation.jam],
-        "forecast": {NAMES[site]: chance for site, chance in sites},
-        "debrief": situation.debrief and _write_debrief(situation.debrief, game),
+        "patrols": [
+            {"cell": NAMES[cell], "busy": busy, "watched": watched}
+            for cell, busy, watched in operation.patrols
+        ],
+        "reports": reports,
+        "sightings": [{"cell": NAMES[cell], "kind": kind} for cell, kind in operation.sightings()],
+        "events": [{"cell": NAMES[cell], "type": event} for cell, event in operation.events()],
+        "jam": None if jam is None else NAMES[jam],
+        "forecast": dict(zip(written["sites"], operation.forecast, strict=True)),
+        "debrief": debrief and _write_debrief(debrief, game),
         "feedback": feedback,
         "memory": memory,
     }

@@ -1,7 +1,9 @@
 """One operation: a campaign against blue's units, turn by turn."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import zip_longest
+from functools import cached_property
+from itertools import compress, starmap, zip_longest
 
 from geoshield.watch import constants as c
 from geoshield.watch.campaign import Campaign, Column
@@ -10,11 +12,14 @@ from geoshield.watch.grid import AREA, toward
 from geoshield.watch.red.opponent import flanking_campaign
 from geoshield.watch.reports import FALSE, PLANTED, TRUE, Move, Report, Source, Story, file_reports
 from geoshield.watch.situation import DECOY_MET, STOPPED, STRIKE, Drone, Orders, Patrol, Situation
-from geoshield.watch.terrain import FOREST, Map, Track, entered
+from geoshield.watch.terrain import FOREST, Map, entered
 from geoshield.wire import Json
 
 _FORECAST_UNITS = 10_000
 """Forecasts are scored in whole ten-thousandths, so that their sum is exact."""
+
+_Timetable = defaultdict[int, list[tuple[int, Move]]]
+"""By turn, the index and the move of each column that is on the map, if none is stopped."""
 
 
 class Operation:
@@ -25,7 +30,13 @@ class Operation:
         self.rumours = flanking_campaign(board, luck.dice("rumours"))
         """What false reports describe: a second operation, as plausible as the real one."""
         self.tracks = [board.track(*column.way) for column in self.columns]
-        self._attacked = [site in campaign.targets for site in board.sites]
+        self._targets = campaign.targets
+        self._attacked = [site in self._targets for site in board.sites]
+        self._arrivals = [
+            column.turn + len(track) - 1 for column, track in zip(self.columns, self.tracks, strict=True)
+        ]
+        """For each column, the turn in which it reaches its site, if it is not stopped."""
+        self._moves = _timetable(board, self.columns)
         self._reports: dict[int, list[Report]] = {}
         self.turn = 0
         """How many turns have been played."""
@@ -40,10 +51,11 @@ class Operation:
     def play(self, orders: Orders) -> None:
         self.turn += 1
         self._note_forecast(orders.forecast)
-        self.drones = [self._fly(*pair) for pair in zip_longest(self.drones, orders.drones)]
-        self.patrols = [self._drive(*pair) for pair in zip_longest(self.patrols, orders.patrols)]
+        self.drones = list(starmap(self._fly, zip_longest(self.drones, orders.drones)))
+        self.patrols = list(starmap(self._drive, zip_longest(self.patrols, orders.patrols)))
         self._intercept()
-        self.patrolled.update(patrol.cell for patrol in self.patrols)
+        for patrol in self.patrols:
+            self.patrolled.add(patrol.cell)
 
     def situation(self) -> Situation:
         return Situation(
@@ -51,39 +63,30 @@ class Operation:
             tuple(self.drones),
             tuple(self.patrols),
             tuple((report.source, report.cell, report.target) for report in self.reports(self.turn)),
-            self._sightings(),
+            self.sightings(),
             self.events(),
-            self._jam(self.turn),
+            self.jam(self.turn),
         )
 
     def reports(self, turn: int) -> list[Report]:
         """Those filed at the end of this turn, which has been played."""
         if turn and turn not in self._reports:
-            jam = self._jam(turn)
+            jam = self.jam(turn)
+            stories = {TRUE: Story(len(self.columns), self._on_the_map(turn), self._targets)}
+            for truth, columns, moves, targets in self._imagined:
+                stories[truth] = Story(columns, moves[turn], targets)
             self._reports[turn] = file_reports(
                 self.board,
                 turn,
                 self.sources,
-                {
-                    TRUE: Story(self._moves(turn), self.campaign.targets),
-                    FALSE: Story(self._imagined(self.rumours.columns, turn), self.rumours.targets),
-                    PLANTED: Story(
-                        self._imagined(self.phantoms, turn), [each.site for each in self.phantoms]
-                    ),
-                },
+                stories,
                 () if jam is None else AREA[jam],
                 self._luck.dice(f"reports/{turn}"),
             )
         return self._reports.get(turn, [])
 
-    def arrival(self, index: int) -> int:
-        """The turn in which a column reaches its site, if it is not stopped."""
-        return self.columns[index].turn + len(self.tracks[index]) - 1
-
     def stopped(self, kind: str) -> int:
-        return sum(
-            bool(stop) and each.kind == kind for each, stop in zip(self.columns, self.stops, strict=True)
-        )
+        return [column.kind for column in compress(self.columns, self.stops)].count(kind)
 
     def values(self) -> tuple[int, int]:
         """The value saved, and the value at stake: what is lost if blue does nothing."""
@@ -135,39 +138,43 @@ class Operation:
 
     def _intercept(self) -> None:
         """Each free patrol stops the first column, in order of entry, that moves into its cell."""
-        for index, column in enumerate(self.columns):
-            age, track = self.turn - column.turn, self.tracks[index]
-            if self.stops[index] or not 0 <= age < len(track):
+        free = [patrol.cell if patrol.watched and not patrol.busy else None for patrol in self.patrols]
+        for index, arrival in enumerate(self._arrivals):
+            if self.turn > arrival or self.stops[index] or self.turn < (column := self.columns[index]).turn:
                 continue
-            free = [patrol.cell if patrol.watched and not patrol.busy else None for patrol in self.patrols]
-            for cell in entered(track[age]):
+            for cell in entered(self.tracks[index][self.turn - column.turn]):
                 if cell in free and cell != column.site:
-                    self.stops[index] = self.turn, cell
-                    self.patrols[free.index(cell)] = Patrol(cell, c.BUSY_TURNS[column.kind], True)
+                    self.stops[index], patrol = (self.turn, cell), free.index(cell)
+                    self.patrols[patrol], free[patrol] = Patrol(cell, c.BUSY_TURNS[column.kind], True), None
                     break
 
-    def _moves(self, turn: int) -> list[Move | None]:
-        """The move of each column that is still on the map at the end of this turn."""
+    def _on_the_map(self, turn: int) -> list[tuple[int, Move]]:
+        """The index and the move of each column that is still on the map at the end of this turn."""
+        return [each for each in self._moves[turn] if not (stop := self.stops[each[0]]) or stop[0] > turn]
+
+    @cached_property
+    def _imagined(self) -> list[tuple[str, int, _Timetable, list[int]]]:
+        """The false story and the planted one, each with its number of columns, its moves and its targets."""
+        rumoured, phantoms = self.rumours.columns, self.phantoms
         return [
-            None if stop and stop[0] <= turn else _move(track, turn - column.turn)
-            for column, track, stop in zip(self.columns, self.tracks, self.stops, strict=True)
+            (FALSE, len(rumoured), _timetable(self.board, rumoured), self.rumours.targets),
+            (PLANTED, len(phantoms), _timetable(self.board, phantoms), [each.site for each in phantoms]),
         ]
 
-    def _imagined(self, columns: Sequence[Column], turn: int) -> list[Move | None]:
-        track = self.board.track
-        return [_move(track(*each[2:]), turn - each.turn) if each.turn <= turn else None for each in columns]
-
-    def _jam(self, turn: int) -> int | None:
+    def jam(self, turn: int) -> int | None:
+        """The centre of the area that is jammed in this turn."""
         jam = self.campaign.jam
         return jam.cell if jam and jam.turn <= turn < jam.turn + c.JAM_TURNS else None
 
-    def _sightings(self) -> tuple[tuple[int, str], ...]:
-        jam = self._jam(self.turn)
-        seen = {cell for drone in self.drones if drone.watched for cell in AREA[drone.cell]}
-        seen.difference_update(() if jam is None else AREA[jam])
-        sightings = []
-        for column, move in zip(self.columns, self._moves(self.turn), strict=True):
-            if move and (cell := move.end) in seen:
+    def sightings(self) -> tuple[tuple[int, str], ...]:
+        jam, sightings = self.jam(self.turn), []
+        seen: tuple[int, ...] = ()
+        for drone in self.drones:
+            if drone.watched:
+                seen += AREA[drone.cell]
+        for index, (_, cell) in self._on_the_map(self.turn):
+            if cell in seen and (jam is None or cell not in AREA[jam]):
+                column = self.columns[index]
                 dice = self._luck.dice(f"drones/{self.turn}/{cell}/{column.turn}")
                 if dice.roll() < (c.SPOT_IN_FOREST if self.board.terrain[cell] == FOREST else c.SPOT_IN_OPEN):
                     sightings.append((cell, column.kind if dice.roll() < c.IDENTIFY else c.UNKNOWN))
@@ -175,14 +182,20 @@ class Operation:
         return tuple(sorted(sightings))
 
     def events(self) -> tuple[tuple[int, str], ...]:
-        events = []
-        for index, (column, stop) in enumerate(zip(self.columns, self.stops, strict=True)):
-            if stop and stop[0] == self.turn:
-                events.append((stop[1], STOPPED if column.kind == c.REAL else DECOY_MET))
-            elif not stop and column.kind == c.REAL and self.arrival(index) == self.turn:
-                events.append((column.site, STRIKE))
+        events, turn = [], self.turn
+        for index, stop in enumerate(self.stops):
+            if stop:
+                if stop[0] == turn:
+                    events.append((stop[1], STOPPED if self.columns[index].kind == c.REAL else DECOY_MET))
+            elif self._arrivals[index] == turn and self.columns[index].kind == c.REAL:
+                events.append((self.columns[index].site, STRIKE))
         return tuple(sorted(events))
 
 
-def _move(track: Track, age: int) -> Move | None:
-    return Move(track[age][0], track[age][-1]) if 0 <= age < len(track) - 1 else None
+def _timetable(board: Map, columns: Sequence[Column]) -> _Timetable:
+    """A column that reaches its site has left the map, so its last move is not among them."""
+    moves: _Timetable = defaultdict(list)
+    for index, column in enumerate(columns):
+        for turn, cells in enumerate(board.track(*column.way)[:-1], column.turn):
+            moves[turn].append((index, (cells[0], cells[-1])))
+    return moves

@@ -1,6 +1,8 @@
 """What the sources say. True, false and planted reports share one form, one wording and the same errors."""
 
 from collections.abc import Mapping, Sequence
+from itertools import repeat, starmap
+from operator import itemgetter
 from typing import NamedTuple
 
 from geoshield.watch import constants as c
@@ -11,44 +13,37 @@ from geoshield.wire import Json
 
 TRUE, FALSE, PLANTED = "true", "false", "planted"
 
-_SENTENCES = (
-    "{source} reports vehicles at {cell}",
-    "{source} saw a column at {cell}",
-    "{source} heard engines at {cell}",
-    "{source} reports movement at {cell}",
-)
+_WORDINGS = ("reports vehicles at", "saw a column at", "heard engines at", "reports movement at")
+_ROLLS_A_REPORT = 9
+_SOURCE_CELL_AND_TEXT = itemgetter(0, 1, 2)
 
-
-class Move(NamedTuple):
-    """One turn of a column."""
-
-    start: int
-    end: int
+Move = tuple[int, int]
+"""The cells in which a column starts and ends one turn."""
 
 
 class Story(NamedTuple):
     """What true, false or planted reports draw on in one turn."""
 
-    moves: Sequence[Move | None]
-    """None for a column that is not on the map."""
+    columns: int
+    """How many it has, on the map or not."""
+    moves: Sequence[tuple[int, Move]]
+    """The index and the move of each that is on the map."""
     targets: Sequence[int]
 
 
 class Report(NamedTuple):
     source: int
     cell: int
+    text: str
     target: int | None
     truth: str
     wording: int
 
     def to_json(self) -> Json:
         fields = {"source": c.SOURCES[self.source], "cell": NAMES[self.cell]}
-        return fields if self.target is None else {**fields, "target": NAMES[self.target]}
-
-    @property
-    def text(self) -> str:
-        seen = _SENTENCES[self.wording].format(source=c.SOURCES[self.source], cell=NAMES[self.cell])
-        return f"{seen}." if self.target is None else f"{seen}, and says {NAMES[self.target]} is a target."
+        if self.target is not None:
+            fields["target"] = NAMES[self.target]
+        return fields
 
 
 class Source(NamedTuple):
@@ -90,23 +85,40 @@ def file_reports(
 ) -> list[Report]:
     """Each source on duty reports a few different things.
 
-    A source takes the same number of rolls whatever blue has done, so two defenders hear much the same.
+    A source takes the same number of rolls whatever blue has done, so two defenders hear much the same:
+    one for each column of each story, on the map or not, and then those of its reports.
     """
-    reports, roll = [], dice.roll
+    first_roll, shuffling = {}, 0
+    for truth, story in stories.items():
+        first_roll[truth] = shuffling
+        shuffling += story.columns
+    reports = []
     for index, source in enumerate(sources):
         if turn not in source.turns:
             continue
-        unsaid = {truth: _shuffled(story.moves, dice) for truth, story in stories.items() if story.moves}
-        for _ in range(source.reports_a_turn):
-            honest, rolls = roll(), (roll(), roll(), roll(), roll(), roll(), roll(), roll(), roll())
-            truth = TRUE if honest < source.reliability else FALSE
-            if source.turned and unsaid.get(PLANTED):
-                truth = PLANTED
-            moves, targets = unsaid[truth], stories[truth].targets
-            if moves and (heard := _garbled(board, source, moves.pop(), targets, jammed, rolls)):
-                reports.append(Report(index, *heard, truth, int(rolls[-1] * len(_SENTENCES))))
+        count = shuffling + _ROLLS_A_REPORT * source.reports_a_turn
+        rolls = list(starmap(dice.roll, repeat((), count)))
+        planted = len(stories[PLANTED].moves) if source.turned else 0
+        unsaid: dict[str, list[tuple[float, Move]]] = {}
+        for number, at in enumerate(range(shuffling, count, _ROLLS_A_REPORT)):
+            truth = PLANTED if number < planted else TRUE if rolls[at] < source.reliability else FALSE
+            _, moves, targets = stories[truth]
+            if not moves:
+                continue
+            if (left := unsaid.get(truth)) is None:
+                first = first_roll[truth]
+                left = unsaid[truth] = [(rolls[first + column], move) for column, move in moves]
+                left.sort()
+            if left and (
+                heard := _garbled(board, source, left.pop()[1], targets, jammed, rolls[at + 1 : at + 8])
+            ):
+                cell, target = heard
+                wording = int(rolls[at + 8] * len(_WORDINGS))
+                ending = "" if target is None else f", and says {NAMES[target]} is a target"
+                text = f"{c.SOURCES[index]} {_WORDINGS[wording]} {NAMES[cell]}{ending}."
+                reports.append(Report(index, cell, text, target, truth, wording))
     # Sorted, since a source's planted reports would otherwise come before its true ones.
-    return sorted(reports, key=lambda report: (report.source, report.cell, report.text))
+    return sorted(reports, key=_SOURCE_CELL_AND_TEXT)
 
 
 def _garbled(
@@ -118,8 +130,8 @@ def _garbled(
     rolls: Sequence[float],
 ) -> tuple[int, int | None] | None:
     """The cell and the site that a report of this move names, or None if it is lost."""
-    late, hidden, off, where, names_site, guessed, guess, _ = rolls
-    cell = move.start if late < c.LATE else move.end
+    late, hidden, off, where, names_site, guessed, guess = rolls
+    cell = move[0] if late < c.LATE else move[1]
     if cell in jammed or (board.terrain[cell] == FOREST and hidden >= c.REPORTED_IN_FOREST):
         return None
     if off < c.CELL_OFF:
@@ -128,11 +140,3 @@ def _garbled(
         return cell, None
     sites = board.sites if guessed < c.SITE_GUESSED else targets
     return cell, sites[int(guess * len(sites))]
-
-
-def _shuffled(moves: Sequence[Move | None], dice: Dice) -> list[Move]:
-    # The roll comes first, so that a column that is not on the map takes one too.
-    roll = dice.roll
-    draws = [(draw, move) for move in moves if (draw := roll()) >= 0 and move]
-    draws.sort()
-    return [move for _, move in draws]

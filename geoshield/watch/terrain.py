@@ -4,16 +4,21 @@ from dataclasses import dataclass
 from functools import cached_property
 from heapq import heappop, heappush
 
-from geoshield.watch.grid import CELLS, NAMES, NEIGHBOURS, SIZE, squared_distance
+from geoshield.watch.grid import CELLS, NAMES, NEIGHBOURS, SIZE, SQUARED_DISTANCES
 from geoshield.wire import Json
 
 OPEN, FOREST, ROAD, RIVER, BRIDGE, FORD = ".", "F", "=", "~", "#", "o"
 TERRAIN = {OPEN: "open", FOREST: "forest", ROAD: "road", RIVER: "river", BRIDGE: "bridge", FORD: "ford"}
 UNREACHABLE = 99
+_SIDES = [[other for other in NEIGHBOURS[cell] if SQUARED_DISTANCES[cell][other] == 1] for cell in CELLS]
 
 # What red's route-finding pays for each end of a step, and more for a diagonal one.
 _STEP_COST = {OPEN: 10, FORD: 10, FOREST: 8, ROAD: 8, BRIDGE: 8}
 _DIAGONAL_COST = 5
+_EXTRA_COSTS = [
+    [(other, _DIAGONAL_COST * (SQUARED_DISTANCES[cell][other] > 1)) for other in NEIGHBOURS[cell]]
+    for cell in CELLS
+]
 _NO_WAY = 10_000
 
 Track = tuple[tuple[int, ...], ...]
@@ -49,13 +54,14 @@ class Map:
     @cached_property
     def reach(self) -> tuple[tuple[int, ...], ...]:
         """For each cell, where a patrol there can be after one turn."""
-        reach = []
+        reach, terrain, paved = [], self.terrain, self._paved
+        roads = {cell: [step for step in NEIGHBOURS[cell] if paved[step]] for cell in CELLS if paved[cell]}
         for cell in CELLS:
-            near = [cell, *(step for step in self._steps[cell] if abs(step - cell) in (1, SIZE))]
-            if self._paved[cell]:
-                roads = [step for step in self._steps[cell] if self._paved[step]]
-                near += roads + [far for step in roads for far in self._steps[step] if self._paved[far]]
-            reach.append(tuple(dict.fromkeys(near)))
+            near = (cell, *[step for step in _SIDES[cell] if terrain[step] != RIVER])
+            if cell in roads:
+                far = [far for step in roads[cell] for far in roads[step]]
+                near = tuple(dict.fromkeys((*near, *roads[cell], *far)))
+            reach.append(near)
         return tuple(reach)
 
     def value(self, site: int) -> int:
@@ -65,9 +71,9 @@ class Map:
         """For each cell, the turns that a patrol needs from there to `goal`."""
         if goal not in self._turns:
             turns, frontier = [UNREACHABLE] * len(CELLS), [goal]
-            turns[goal] = 0
+            turns[goal], reach = 0, self.reach
             for cell in frontier:
-                for other in self.reach[cell]:
+                for other in reach[cell]:
                     if turns[other] == UNREACHABLE:
                         turns[other] = turns[cell] + 1
                         frontier.append(other)
@@ -78,8 +84,8 @@ class Map:
         """Where one turn on the quickest way to `goal` ends. A goal in the river leads to its bank."""
         if goal in self.reach[start]:
             return goal
-        turns = self.turns_to(goal)
-        return min(self.reach[start], key=lambda cell: (turns[cell], squared_distance(cell, goal)))
+        turns, distances = self.turns_to(goal), SQUARED_DISTANCES[goal]
+        return min(self.reach[start], key=lambda cell: (turns[cell], distances[cell]))
 
     def leg(self, start: int, waypoint: int) -> list[int]:
         """Red's way from `start` to `waypoint`, both included; empty if there is none."""
@@ -89,8 +95,8 @@ class Map:
         if start not in following:
             return []
         cells = [start]
-        while cells[-1] != waypoint:
-            cells.append(following[cells[-1]])
+        while start != waypoint:
+            cells.append(start := following[start])
         return cells
 
     def route(self, entry: int, waypoint: int, site: int) -> list[int]:
@@ -101,12 +107,12 @@ class Map:
         if key not in self._tracks:
             route, paved = self.route(*key), self._paved
             turns: list[tuple[int, ...]] = [(entry,)]
-            index = 0
-            while index < len(route) - 1:
-                cells = route[index : index + 3]
-                fast = paved[cells[0]] and paved[cells[1]] and paved[cells[-1]]
-                turns.append(tuple(cells if fast else cells[:2]))
-                index += len(turns[-1]) - 1
+            index, last = 0, len(route) - 1
+            while index < last:
+                here, ahead = route[index], route[index + 1]
+                fast = paved[here] and paved[ahead] and index + 1 < last and paved[route[index + 2]]
+                turns.append((here, ahead, route[index + 2]) if fast else (here, ahead))
+                index += 1 + fast
             self._tracks[key] = tuple(turns)
         return self._tracks[key]
 
@@ -119,6 +125,11 @@ class Map:
         return routes and all(turns[cell] < UNREACHABLE for cell in self.land)
 
     def to_json(self) -> Json:
+        rows, base, waypoints, sites = self._written.values()
+        return {"rows": rows.copy(), "base": base, "waypoints": waypoints.copy(), "sites": sites.copy()}
+
+    @cached_property
+    def _written(self) -> Json:
         return {
             "rows": [self.terrain[start : start + SIZE] for start in CELLS[::SIZE]],
             "base": NAMES[self.base],
@@ -131,14 +142,16 @@ class Map:
         following, steps = {waypoint: waypoint}, self._red_steps
         best = [_NO_WAY] * len(CELLS)
         best[waypoint] = 0
-        queue = [(0, waypoint)]
+        # An entry is a cost and a cell in one number, which a heap compares faster than a pair.
+        queue, cells = [waypoint], len(CELLS)
         while queue:
-            cost, cell = heappop(queue)
-            if cost == best[cell] and cell not in self.sites:
+            entry = heappop(queue)
+            cost, cell = entry // cells, entry % cells
+            if cost == best[cell]:
                 for other, step in steps[cell]:
                     if (through := cost + step) < best[other]:
                         best[other], following[other] = through, cell
-                        heappush(queue, (through, other))
+                        heappush(queue, through * cells + other)
         return following
 
     @cached_property
@@ -146,16 +159,14 @@ class Map:
         costs = [_STEP_COST.get(kind, 0) for kind in self.terrain]
         return [
             [
-                (other, costs[cell] + costs[other] + _DIAGONAL_COST * (abs(cell - other) not in (1, SIZE)))
-                for other in self._steps[cell]
-                if other != self.base
+                (other, costs[cell] + costs[other] + extra)
+                for other, extra in _EXTRA_COSTS[cell]
+                if costs[other] and other != self.base
             ]
+            if cell not in self.sites
+            else []
             for cell in CELLS
         ]
-
-    @cached_property
-    def _steps(self) -> list[list[int]]:
-        return [[other for other in NEIGHBOURS[cell] if self.terrain[other] != RIVER] for cell in CELLS]
 
     @cached_property
     def _paved(self) -> list[bool]:
