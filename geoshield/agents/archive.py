@@ -97,7 +97,7 @@ class Code:
     _spool: IO[bytes]
     _spans: dict[str, range] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
-    """The reason for each file or folder that was left out."""
+    """The reason for each file or folder that was left out, by its path with unprintable characters escaped."""
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -203,6 +203,8 @@ def _collect(entries: Iterable[_Entry], left_out: dict[str, str], spec: str) -> 
         kept[entry.path] = entry
         if len(kept) > MAX_FILES:
             raise TooLargeError(f"the upload is over the limit of {MAX_FILES:,} files")
+    # Nothing has checked these names, and they go into messages, pages and the database.
+    left_out = {repr(path)[1:-1]: why for path, why in left_out.items()}
     if not kept:
         reasons = "".join(f"; {path} was left out ({why})" for path, why in list(left_out.items())[:3])
         raise RequestError(f"the upload has no files{reasons}")

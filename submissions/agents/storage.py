@@ -63,8 +63,7 @@ def _reserve(team: Team, user: User, code: Code, archive: Archive, replaces: Age
         "uploaded_at": timezone.now(),
         "file_count": len(code.sizes),
         "files": list(code.sizes.items())[:LISTED_FILES],
-        # These names have passed no check, and PostgreSQL refuses some characters.
-        "left_out": [(repr(path)[1:-1], why) for path, why in islice(code.left_out.items(), LISTED_FILES)],
+        "left_out": list(islice(code.left_out.items(), LISTED_FILES)),
     }
     return Upload.objects.update_or_create(team=team, archive=archive, defaults=details)[0]
 
