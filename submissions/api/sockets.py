@@ -4,6 +4,7 @@ import asyncio
 import logging
 import re
 import secrets
+import time
 from contextlib import suppress
 from io import BytesIO
 
@@ -31,6 +32,7 @@ AGENT_SOCKET_PATH = re.compile(r"/api/v1/agents/([0-9]{1,18})/connect")
 
 _REVIEW_SECONDS = 2.5
 _LAST_WORD_SECONDS = 2
+_CUT_OFF_SECONDS = 10
 _POLICY_VIOLATION = 1008
 _TRY_LATER = 1013
 
@@ -46,6 +48,7 @@ class AgentSockets:
         self._sockets: dict[str, AgentSocket] = {}
         self._closed_keys: set[str] = set()
         self._database_works = True
+        self._reported_at = time.monotonic()
 
     async def start(self) -> None:
         self._bus = new_bus(self._from_bus)
@@ -107,7 +110,11 @@ class AgentSockets:
         while True:
             await asyncio.sleep(PING_SECONDS)
             for socket in self._sockets.values():
-                socket.ping()
+                # Our pings would keep the agent here, where no run can find it, and from a server that works.
+                if time.monotonic() - max(self._reported_at, socket.worker_heard_at) > _CUT_OFF_SECONDS:
+                    socket.close(ClosingError(Reason.TRY_LATER, DATABASE_DOWN))
+                else:
+                    socket.ping()
 
     async def _keep_reviewing(self) -> None:
         """Report this process as alive, and close the sockets that have lost their right to stay."""
@@ -130,6 +137,7 @@ class AgentSockets:
                 if socket := self._sockets.get(key):
                     socket.close(why)
         await database.call(connections.report_alive, self._bus.address)
+        self._reported_at = time.monotonic()
         if self._closed_keys:
             await database.call(self._forget, set(self._closed_keys))
 

@@ -1,6 +1,7 @@
 """One agent's WebSocket in a web process: it passes a worker's calls on, and the agent's replies back."""
 
 import asyncio
+import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
@@ -34,6 +35,7 @@ class AgentSocket:
         self.admission = admission
         self._bus = bus
         self._send = send
+        self.worker_heard_at = float("-inf")
         self._session: _Session | None = None
         self._outbox: deque[bytes] = deque()
         self._writer: asyncio.Task[None] | None = None
@@ -70,6 +72,7 @@ class AgentSocket:
             self.to_agent({"type": "ping"})
 
     def from_worker(self, header: Json, body: bytes) -> None:
+        self.worker_heard_at = time.monotonic()
         if header["number"] == 0:
             self._session = _Session(header["session"], header["from"])
         session = self._session

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from datetime import timedelta
 
 import pytest
+from django.db import OperationalError
 from django.utils import timezone
 
 from accounts.models import Token
@@ -15,6 +16,7 @@ from accounts.trials import acting_team
 from geoshield.agents.calls import Calls
 from geoshield.protocol.frames import SUBPROTOCOL, decode_frame
 from submissions.agents import registration
+from submissions.api import sockets as api_sockets
 from submissions.api.sockets import AgentSockets
 from submissions.links.socket import bus, connections, programs
 from submissions.links.socket.programs import Handshake, Program
@@ -50,7 +52,7 @@ async def web_process_with(agent_id, token, function):
     await sockets.start()
     serving = asyncio.create_task(sockets.serve(scope, inbox.get, send, agent_id))
     try:
-        yield
+        yield serving
     finally:
         inbox.put_nowait({"type": "websocket.disconnect"})
         await serving
@@ -85,6 +87,22 @@ def test_a_bus_that_loses_messages_costs_the_agent_nothing_and_carries_no_case_i
     assert (submission.episodes_failed, submission.score) == (0, undisturbed_score(round.plan()))
     assert len(set(seen)) == len(seen)
     assert not any(b"observation" in message for message in carried)
+
+
+def test_a_web_process_that_is_cut_off_lets_its_agents_go_to_another(team, api, monkeypatch):
+    def cut_off(relay):
+        raise OperationalError
+
+    async def hold():
+        async with web_process_with(agent.pk, api.token, rules) as serving:
+            assert not (await asyncio.wait([serving], timeout=0.3))[0]
+            monkeypatch.setattr(connections, "report_alive", cut_off)
+            monkeypatch.setattr(api_sockets, "_CUT_OFF_SECONDS", 0.1)
+            assert (await asyncio.wait([serving], timeout=30))[0]
+
+    monkeypatch.setattr(api_sockets, "PING_SECONDS", 0.05)
+    agent = make_agent(team, "")
+    asyncio.run(hold())
 
 
 def test_a_message_under_another_key_is_not_delivered(settings):
