@@ -5,7 +5,7 @@ SPACE ?= dist/space
 COMPILE = $(UV) pip compile --quiet --universal --python-version 3.11 --no-annotate \
 	--custom-compile-command "make requirements"
 
-.PHONY: run quick test slow adapters pgbouncer chaos lint audit lowest image space validate requirements
+.PHONY: run quick test slow adapters pgbouncer chaos fuzz lint audit lowest image space validate requirements
 
 # ARGS="--port 8000" reaches the command.
 run: .venv/installed
@@ -32,8 +32,13 @@ pgbouncer: .venv/installed-dev
 		tests/leaderboard/test_publishing.py tests/environment/test_processes.py tests/environment/test_storage.py $(ARGS)
 
 # ARGS="--faults 60 --seed 7" reaches the command. The default is 1,000 faults, in about a quarter of an hour.
-chaos: .venv/installed-dev
+chaos: .venv/installed-dev .venv-openenv/installed
 	$(BIN)/python -m tests.chaos $(ARGS)
+
+# ARGS="bundle --seconds 600" reaches the command. atheris has wheels for few systems, so only this needs it.
+fuzz: .venv/installed-dev
+	$(BIN)/pip install --quiet 'atheris>=3,<4'
+	$(BIN)/python -m tests.fuzz $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -25,7 +25,7 @@ def main(count, seed):
         click.echo(f"{number:>8,}  {name.replace('_', ' ')}")
     if report.problems:
         sys.exit("\n".join(["Failed:", *report.problems, f"The logs are in {logs}."]))
-    click.echo("Every episode was stored once, with the score of a quiet run. Quotas are right.")
+    click.echo("Every episode was stored once, with the score of a quiet run. Quotas and boards are right.")
 
 
 # The site's processes are in sessions of their own, so they would outlive a plain SIGTERM.

@@ -1,5 +1,8 @@
 """The site under test: several of each process, each behind proxies of its own, restarted when it ends."""
 
+import json
+import random
+import re
 import signal
 import threading
 import time
@@ -7,10 +10,11 @@ from contextlib import ExitStack, closing, suppress
 
 import httpx
 
-from tests.harness.processes import free_port
+from tests.harness.processes import ROOT, free_port
 from tests.harness.proxy import Proxy
 from tests.harness.servers import PgBouncer, connect
 from tests.harness.site import Site
+from tests.openenv.conftest import OFFLINE, PYTHON
 
 NAMES = {
     "web": ["web-1", "web-2", "web-3"],
@@ -43,7 +47,10 @@ class Node:
             "worker": ["celery", "--app", "geoshield_site.celery", "worker", "--hostname", self.name],
             "sweeper": ["geoshield", "manage", "sweep", "--forever"],
         }[self.kind]
-        self.process = self.site.spawn(*command, DATABASE_URL=self.database.url, REDIS_URL=self.broker.url)
+        # A folder of its own, as on a host of its own: a frozen worker keeps its host's sandbox cores.
+        own = {"GEOSHIELD_DATA_DIR": str(self.site.folder / self.name)}
+        urls = {"DATABASE_URL": self.database.url, "REDIS_URL": self.broker.url}
+        self.process = self.site.spawn(*command, **urls, **own)
         self.expected_to_end = self.started = False
 
     def has_started(self):
@@ -56,6 +63,9 @@ class Node:
         elif not self.started:
             self.started = self.kind == "sweeper" or "is ready" in self.process.output()
         return self.started
+
+    def is_working(self):
+        return self.disabled_until < time.monotonic() and not self.expected_to_end and self.has_started()
 
     def end(self, number):
         self.expected_to_end = True
@@ -70,16 +80,36 @@ class Node:
         self.broker.close()
 
 
+class Balancer(Proxy):
+    """One address for all web servers. As after health checks, a new connection goes to one that works."""
+
+    def __init__(self, nodes):
+        self._nodes = nodes
+        super().__init__(nodes[0].url)
+
+    def target(self):
+        working = [node for node in self._nodes if node.started and node.disabled_until < time.monotonic()]
+        return random.choice(working or self._nodes).port
+
+
 class Cluster:
     """With the site's default timeouts and leases."""
 
     def __init__(self):
         self.nodes, self.crashes = {}, []
+        self.down = set()
+        """The names of the nodes and servers that a fault is keeping from work."""
         self._taking_out = threading.Lock()
         self._closing, self._stack = threading.Event(), ExitStack()
-        self.site = self._stack.enter_context(Site(servers=True))
+        self.site = self._stack.enter_context(Site(servers=True, GEOSHIELD_SANDBOX="on"))
         self._database = self.site.env["DATABASE_URL"].rpartition("/")[2]
         self.database_url = self.site.postgres.own_url(self._database)
+
+    def start_openenv(self):
+        assert PYTHON.exists(), "OpenEnv is not installed: run `make .venv-openenv/installed`"
+        self.openenv = server = self.site.spawn(PYTHON, ROOT / "tests/openenv/servers.py", PATH="", **OFFLINE)
+        urls = server.wait_for(lambda: re.search(r'{"echo".*}', server.output()), "OpenEnv had started")
+        server.url = json.loads(urls[0])["roomy"]
 
     def start(self):
         # Only processes crash here, so nothing needs the disk flushed, which makes a recovery slow.
@@ -92,6 +122,7 @@ class Cluster:
             self.nodes[name] = self._stack.enter_context(closing(Node(self.site, name, url)))
         for node in self.nodes.values():
             node.process.wait_for(node.has_started, f"{node.name} had started")
+        self.balancer = self._stack.enter_context(closing(Balancer(self.of_kind("web"))))
         restarter = threading.Thread(target=self._restart_what_ends)
         restarter.start()
         self._stack.callback(restarter.join)
@@ -103,10 +134,7 @@ class Cluster:
         """
         with self._taking_out:
             others = [other for other in self.of_kind(node.kind) if other is not node]
-            if others and not any(
-                other.disabled_until < time.monotonic() and not other.expected_to_end and other.has_started()
-                for other in others
-            ):
+            if others and not any(other.is_working() for other in others):
                 return False
             node.disabled_until = float("inf")
             return True

@@ -1,103 +1,83 @@
-"""Runs the competition under the faults, and compares what it stored with a quiet run."""
+"""Runs the competition under the faults, and then checks it."""
 
-import json
 import shutil
 import threading
 import time
-from collections import Counter, defaultdict
+import traceback
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
 
-from geoshield import runner
-from geoshield.registry import get_task
-from geoshield.scoring.plan import Plan
-from tests.chaos import faults
+from tests.chaos import checks, contests, faults
+from tests.chaos.agents import KINDS
 from tests.chaos.cluster import Cluster
 from tests.chaos.observer import Observer
-from tests.chaos.teams import Client, Team, Trainer
-from tests.harness.servers import connect
-from tests.submissions.rows import undisturbed_score
-from tests.submissions.stub import rules
+from tests.chaos.practice import RudeCaller, Trainer
+from tests.chaos.teams import Client, Duels, Team
 
 LONGEST_STALL_SECONDS = 30
-TEAMS, QUOTA = 8, 1000
-PLAN = Plan(bytes.fromhex("ab" * 32), ["triage/1", "triage/4", "crisis/1"], 4)
-
-_SET_UP = f"""
-    import json
-    from django.conf import settings
-    from django.utils import timezone
-    from accounts.organizers import add_team
-    from accounts.tokens import issue_token
-    from rounds.models import Round
-    # A reply limit shorter than many freezes shows whether an agent is blamed for a worker's lost time.
-    Round.objects.create(
-        slug="chaos", title="Chaos", opens=timezone.now(), tasks={list(PLAN.tasks)}, key="{"ab" * 32}",
-        episodes_per_task={PLAN.episodes_per_task}, reply_seconds=10, holdout=0,
-        submissions_per_day={QUOTA}, submissions_total={QUOTA},
-    )
-    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
-    captains = [add_team(f"t{{n}}", f"t{{n}}@example.org")[1] for n in range({TEAMS})]
-    print(json.dumps([issue_token(captain, "chaos") for captain in captains]))
-"""
-_QUOTA_LEFT = """
-    import json
-    from accounts.models import Team
-    from rounds.models import Round
-    from submissions.intake.quota import allowance
-    round = Round.objects.get(slug="chaos")
-    print(json.dumps({team.slug: allowance(team, round).total for team in Team.objects.all()}))
-"""
+ENTRANTS = ["url-1", "url-2", "url-3", "url-4", "connected-1", "connected-2", "upload-1", "upload-2"]
+DUELISTS = [f"{kind}-duelist" for kind in KINDS]
 
 
-@dataclass
-class Report:
-    faults: Counter = field(default_factory=Counter)
-    figures: dict = field(default_factory=dict)
-    problems: list = field(default_factory=list)
-
-    def require(self, holds, problem):
-        if not holds:
-            self.problems.append(problem)
-
-
-def run(count, seed, logs=None):
+def run(count, seed, logs):
     """Inject `count` faults. If anything went wrong, every process's log is copied to the folder `logs`."""
-    report = Report()
+    report = checks.Report()
     with ExitStack() as stack:
         cluster = stack.enter_context(closing(Cluster()))
-        tokens = json.loads(cluster.site.python(_SET_UP))
-        cluster.start()
-        urls = [node.url for node in cluster.of_kind("web")]
-        teams = [Team(f"t{number}", urls, token) for number, token in enumerate(tokens)]
-        trainer, observer = Trainer(Client(urls)), Observer(cluster.database_url)
-        for team in teams:
-            stack.callback(team.stub.close)
-            team.client.longest_wait = 0.0
-        for thread in (*teams, trainer, observer):
-            thread.start()
-            stack.callback(thread.leaving.set)
-
-        def stalled():
-            return observer.standing_still() or any(user.client.waiting() > 10 for user in (*teams, trainer))
-
-        _inject(cluster, count, seed, stalled, report)
-        cluster.site.python("from rounds.editing import close_now; close_now('chaos', None)")
-        give_up = time.monotonic() + 4 * LONGEST_STALL_SECONDS
-        for team in teams:
-            team.join(max(0, give_up - time.monotonic()))
-        for thread in (trainer, observer):
-            thread.leaving.set()
-            thread.join()
-
-        _check_users(teams, trainer, observer, report)
-        _check_stored(cluster, teams, report)
-        _check_published(cluster, Client(urls), report)
+        try:
+            _compete(stack, cluster, count, seed, report)
+        except Exception:  # noqa: BLE001  (what was found before it belongs in the report too)
+            report.problems.append(traceback.format_exc())
         report.problems += cluster.crashes
-        if report.problems and logs:
-            shutil.copytree(cluster.site.folder, logs, dirs_exist_ok=True)
+        if report.problems:
+            logs.mkdir()
+            for log in cluster.site.folder.glob("*.log"):
+                shutil.copy(log, logs)
     return report
+
+
+def _compete(stack, cluster, count, seed, report):
+    cluster.start_openenv()
+    tokens, plan = contests.set_up(cluster, [*ENTRANTS, *DUELISTS, "rude"])
+    cluster.start()
+    urls = [node.url for node in cluster.of_kind("web")]
+
+    def enter(slug):
+        team = Team(cluster, slug, Client(urls, tokens[slug]))
+        stack.callback(team.agent.close)
+        team.client.longest_wait = 0.0
+        return team
+
+    teams, duels = list(map(enter, ENTRANTS)), Duels(cluster.site, list(map(enter, DUELISTS)))
+    trainer, rude = Trainer(Client(urls)), RudeCaller(Client(urls, tokens["rude"]), plan.packs["quiz/1"])
+    users, observer = [*teams, duels, trainer, rude], Observer(cluster)
+    clients = [user.client for user in (*teams, *duels.teams, trainer, rude)]
+    for thread in (*users, observer):
+        thread.start()
+    for thread in (*users, *duels.teams, observer):
+        stack.callback(thread.leaving.set)
+
+    def stalled():
+        return observer.standing_still() or any(client.waiting() > 10 for client in clients)
+
+    _inject(cluster, count, seed, stalled, report)
+    for user in (duels, trainer, rude):
+        user.leaving.set()
+    contests.close_open_round(cluster.site)
+    give_up = time.monotonic() + 4 * LONGEST_STALL_SECONDS
+    for user in users:
+        user.join(max(0, give_up - time.monotonic()))
+    # An upload that the round refused at its close has still started a check.
+    while observer.unfinished and time.monotonic() < give_up:
+        time.sleep(0.2)
+    observer.leaving.set()
+    observer.join()
+
+    report.problems += [user.error for user in users if user.error]
+    _check_users(teams, duels, trainer, rude, report)
+    _check_stalls(observer, clients, report)
+    _check_results(cluster, Client(urls), plan, teams, duels, report)
 
 
 def _inject(cluster, count, seed, stalled, report):
@@ -141,59 +121,36 @@ def _inject(cluster, count, seed, stalled, report):
             started.append((fault, pool.submit(inject, fault)))
 
 
-def _check_users(teams, trainer, observer, report):
-    report.problems += [user.error for user in (*teams, trainer) if user.error]
+def _check_users(teams, duels, trainer, rude, report):
     for team in teams:
         report.require("has closed" in str(team.refusal), f"{team.slug} ended with {team.refusal}")
-    report.figures["practice steps"] = trainer.steps
+    for habit in rude.habits:
+        report.require(rude.answered[habit], f"the rude caller never got to {habit.__name__}")
+    done = {"duels": duels.played, "practice steps": trainer.steps, "rude acts": rude.answered.total()}
+    report.figures.update(done)
+    report.problems += [f"there were no {name}" for name, number in done.items() if not number]
+
+
+def _check_stalls(observer, clients, report):
     stalls = {
-        "with no episode stored": observer.site_stall,
-        "that a submission stood still": observer.submission_stall[0],
-        "until a request was answered": max(user.client.longest_wait for user in (*teams, trainer)),
+        "with no episode stored": (observer.site_stall, ""),
+        "until a request was answered": (max(client.longest_wait for client in clients), ""),
+        **{f"that a run of the kind {kind} stood still": each for kind, each in observer.run_stalls.items()},
     }
-    for name, seconds in stalls.items():
+    for name, (seconds, detail) in stalls.items():
         report.figures[f"most seconds {name}"] = round(seconds, 1)
-        report.require(seconds <= LONGEST_STALL_SECONDS, f"{seconds:.0f} s {name}")
-    if observer.submission_stall[0] > LONGEST_STALL_SECONDS:
-        report.problems.append(
-            f"its id, status, fence, episodes and lapses were {observer.submission_stall[1]}"
-        )
+        report.require(seconds <= LONGEST_STALL_SECONDS, f"{seconds:.0f} s {name} {detail}")
 
 
-def _check_stored(cluster, teams, report):
-    quiet = sorted(
-        (task, index, runner.play(get_task(task)[0], PLAN.case(task, index), rules).score, "")
-        for task, index in PLAN.slots()
-    )
-    ending, episodes = ("finished", undisturbed_score(PLAN), len(PLAN), ""), defaultdict(list)
-    with connect(cluster.database_url) as database:
-        rows = database.execute("SELECT id, status, score, episodes_done, error FROM submissions_submission")
-        submissions = {number: tuple(rest) for number, *rest in rows}
-        for number, *episode in database.execute(
-            "SELECT submission_id, task, index, score, failure FROM submissions_playedepisode"
-        ):
-            episodes[number].append(tuple(episode))
-    report.figures.update(submissions=len(submissions), episodes=sum(map(len, episodes.values())))
-    accepted = sorted(number for team in teams for number in team.accepted)
-    report.require(accepted and accepted == sorted(submissions), "the submissions are not those accepted")
-    for number, stored in submissions.items():
-        report.require(stored == ending, f"submission {number} is {stored}")
-        report.require(sorted(episodes[number]) == quiet, f"submission {number} has other episodes")
-    left = json.loads(cluster.site.python(_QUOTA_LEFT))
-    for team in teams:
-        report.require(left[team.slug] == QUOTA - len(team.accepted), f"{team.slug} has the wrong quota left")
-
-
-def _check_published(cluster, client, report):
-    """The live board has every team, and the published round replays."""
-    board = client.request("GET", "/api/v1/rounds/chaos/leaderboard").json()["results"]
-    ranked = [(row["rank"], row["score"]) for row in board]
-    report.require(
-        ranked == [(n + 1, undisturbed_score(PLAN)) for n in range(TEAMS)], f"the board is {ranked}"
-    )
-    done = cluster.site.run("geoshield", "manage", "publishround", "chaos")
-    if not done.returncode:
-        bundle = cluster.site.folder / "chaos.jsonl"
-        bundle.write_bytes(client.request("GET", "/api/v1/rounds/chaos/bundle").content)
-        done = cluster.site.run("geoshield", "verify", bundle)
-    report.require(not done.returncode, f"publishing and verifying: {done.stdout}{done.stderr}")
+def _check_results(cluster, client, plan, teams, duels, report):
+    runs = checks.stored_runs(cluster.database_url)
+    checks.check_endings(runs, report)
+    best = checks.check_open_round(runs, plan, teams, report)
+    checks.check_quotas(cluster.site, teams, report)
+    checks.check_board(client, "chaos", {team: visible for team, (visible, _) in best.items()}, report)
+    checks.publish_and_verify(cluster.site, client, "chaos", report)
+    checks.check_board(client, "chaos", {team: held_out for team, (_, held_out) in best.items()}, report)
+    for number in range(duels.played):
+        checks.check_duel(runs, number, DUELISTS, report)
+        checks.publish_and_verify(cluster.site, client, f"duel-{number}", report)
+        checks.check_board(client, f"duel-{number}", dict.fromkeys(DUELISTS), report)

@@ -6,6 +6,7 @@ import signal
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 from tests.chaos.cluster import NAMES
 from tests.harness.servers import connect
@@ -125,6 +126,14 @@ def empty_redis(cluster, seconds):
     cluster.site.redis.empty()
 
 
+def freeze_openenv(cluster, seconds):
+    freeze(SimpleNamespace(process=cluster.openenv), seconds)
+
+
+def reset_agents_sockets(cluster, seconds):
+    cluster.balancer.reset()
+
+
 def _aim(node, pattern, action):
     """Whether the node sent such a statement in time to be struck."""
     fired = node.database.once(pattern, action)
@@ -165,6 +174,8 @@ KINDS = [
     Kind(kill_redis, 1, 40, server="redis"),
     Kind(freeze_redis, 1, 40, server="redis"),
     Kind(empty_redis, 1, disables=False, server="redis"),
+    Kind(freeze_openenv, 1.5, 4, server="openenv"),
+    Kind(reset_agents_sockets, 2.5, disables=False, server="balancer"),
 ]
 
 
@@ -186,7 +197,11 @@ class Fault:
         takes_out = self.kind.disables and not self.kind.server
         if takes_out and not cluster.take_out(target):
             return False
+        if self.kind.disables:
+            cluster.down.add(self.target)
         struck = self.kind.inject(target, self.seconds) is not False
+        if self.kind.disables:
+            cluster.down.discard(self.target)
         if takes_out:
             target.disabled_until = time.monotonic() + _RECOVERY_SECONDS * (struck and not self.seconds)
         return struck

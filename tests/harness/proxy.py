@@ -41,6 +41,10 @@ class Proxy:
         self._server = self._run(asyncio.start_server(self._serve, "127.0.0.1", 0))
         self.url = url.replace(f":{self._target}", f":{self._server.sockets[0].getsockname()[1]}")
 
+    def target(self):
+        """The port to which the next connection goes."""
+        return self._target
+
     def reset(self):
         self._loop.call_soon_threadsafe(lambda: [link.reset() for link in self._links])
 
@@ -81,7 +85,7 @@ class Proxy:
     async def _serve(self, from_client, to_client):
         with suppress(asyncio.CancelledError):
             try:
-                from_server, to_server = await asyncio.open_connection("127.0.0.1", self._target)
+                from_server, to_server = await asyncio.open_connection("127.0.0.1", self.target())
             except OSError:
                 to_client.transport.abort()
                 return

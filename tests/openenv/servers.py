@@ -93,4 +93,5 @@ if __name__ == "__main__":
     from echo_env.server.app import app as echo
 
     digits, unseeded = (create_app(env, Call, Shown, max_concurrent_envs=2) for env in (Digits, Unseeded))
-    asyncio.run(serve({"echo": echo, "digits": with_token(digits), "unseeded": unseeded}))
+    roomy = create_app(Digits, Call, Shown, max_concurrent_envs=1000)
+    asyncio.run(serve({"echo": echo, "digits": with_token(digits), "unseeded": unseeded, "roomy": roomy}))
