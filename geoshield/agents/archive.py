@@ -97,7 +97,7 @@ class Code:
     _spool: IO[bytes]
     _spans: dict[str, range] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
-    """The reason for each file or folder that was left out, by its path with unprintable characters escaped."""
+    """The reason for each file or folder that was left out. Unprintable characters are escaped."""
 
     @property
     def sizes(self) -> dict[str, int]:
