@@ -49,7 +49,8 @@ class WatchEpisode(Episode):
         game.play(orders)
 
         sentences = [f"Invalid action, so every unit held: {info['error']}."] if info else []
-        sentences += [_EVENTS[event].format(NAMES[cell]) for cell, event in operation.events()]
+        for cell, event in operation.events():
+            sentences.append(_EVENTS[event].format(NAMES[cell]))
         if operation.turn == c.TURNS:
             saved, stake = operation.values()
             sentences.append(f"Operation {number} is over: you saved {saved} of {stake} in value.")

@@ -15,6 +15,8 @@ from geoshield.watch.terrain import BRIDGE, FORD, FOREST, OPEN, RIVER, ROAD, Map
 _CROSSING_ROWS = ((1, 3, 5, 7), (1, 3, 5, 7), (1, 2, 4, 6), (2, 3, 5, 7), (1, 3, 4, 6), (2, 4, 5, 7))
 _WOODS, _WOOD_CELLS = 5, 4
 _SPUR_CELLS = 3
+_DRY = OPEN + FOREST + ROAD
+_BASE_AREA = [at(x, y) for y in (5, 6) for x in range(2, 7)]
 
 
 @lru_cache(maxsize=32)
@@ -39,12 +41,12 @@ def _draft(dice: Dice) -> Map | None:
         for cell in dice.shuffled(AREA[dice.pick(CELLS[SIZE:-SIZE])])[:_WOOD_CELLS]:
             if cells[cell] == OPEN:
                 cells[cell] = FOREST
-    dry = [cell for cell in CELLS if cells[cell] in (OPEN, FOREST, ROAD)]
-    base = dice.pick([cell for cell in dry if cell // SIZE in (5, 6) and 2 <= cell % SIZE <= 6])
+    dry = [cell for cell in CELLS if cells[cell] in _DRY]
+    base = dice.pick([cell for cell in _BASE_AREA if cells[cell] in _DRY])
     dry.remove(base)
-    sites = _spread(dice.shuffled([cell for cell in dry if cell // SIZE >= 7]), len(SITE_VALUES), 4)
-    waypoints = _spread(dice.shuffled([cell for cell in dry if 2 <= cell // SIZE <= 5]), WAYPOINTS, 2)
-    if len(sites) < len(SITE_VALUES) or len(waypoints) < WAYPOINTS:
+    south = dice.shuffled([cell for cell in dry if cell >= 7 * SIZE])
+    middle = dice.shuffled([cell for cell in dry if 2 * SIZE <= cell < 6 * SIZE])
+    if not (sites := _spread(south, len(SITE_VALUES), 4)) or not (waypoints := _spread(middle, WAYPOINTS, 2)):
         return None
     return Map("".join(cells), base, waypoints, sites, tuple(dice.shuffled(SITE_VALUES)))
 
@@ -80,11 +82,11 @@ def _draw_roads(cells: list[str], bridge: int, dice: Dice) -> None:
 
 
 def _spread(candidates: Iterable[int], count: int, least_squared_distance: int) -> tuple[int, ...]:
-    """The first `count` candidates that keep their distance, from west to east."""
+    """The first `count` candidates that keep their distance, from west to east; none if there are too few."""
     chosen: list[int] = []
     for cell in candidates:
         if not chosen or min(map(SQUARED_DISTANCES[cell].__getitem__, chosen)) >= least_squared_distance:
             chosen.append(cell)
             if len(chosen) == count:
-                break
-    return tuple(sorted(chosen, key=lambda cell: (cell % SIZE, cell)))
+                return tuple(sorted(chosen, key=lambda cell: (cell % SIZE, cell)))
+    return ()

@@ -14,10 +14,6 @@ def write_observation(game: Game, feedback: str, memory: str) -> Json:
     operation, debrief = game.operation, game.debrief()
     turn, jam = operation.turn, operation.jam(operation.turn)
     written = game.board.to_json()
-    reports = []
-    for report in operation.reports(turn):
-        reports.append(fields := report.to_json())
-        fields["text"] = report.text
     return {
         "operation": len(game.operations),
         "turn": min(turn + 1, c.TURNS),
@@ -31,7 +27,12 @@ def write_observation(game: Game, feedback: str, memory: str) -> Json:
             {"cell": NAMES[cell], "busy": busy, "watched": watched}
             for cell, busy, watched in operation.patrols
         ],
-        "reports": reports,
+        "reports": [
+            {"source": c.SOURCES[source], "cell": NAMES[cell], "text": text}
+            if target is None
+            else {"source": c.SOURCES[source], "cell": NAMES[cell], "target": NAMES[target], "text": text}
+            for source, cell, text, target, _, _ in operation.reports(turn)
+        ],
         "sightings": [{"cell": NAMES[cell], "kind": kind} for cell, kind in operation.sightings()],
         "events": [{"cell": NAMES[cell], "type": event} for cell, event in operation.events()],
         "jam": None if jam is None else NAMES[jam],

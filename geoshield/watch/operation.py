@@ -72,7 +72,9 @@ class Operation:
         """Those filed at the end of this turn, which has been played."""
         if turn and turn not in self._reports:
             jam = self.jam(turn)
-            stories = {TRUE: Story(len(self.columns), self._on_the_map(turn), self._targets)}
+            stops = self.stops
+            unstopped = [each for each in self._moves[turn] if not (stop := stops[each[0]]) or stop[0] > turn]
+            stories = {TRUE: Story(len(self.columns), unstopped, self._targets)}
             for truth, columns, moves, targets in self._imagined:
                 stories[truth] = Story(columns, moves[turn], targets)
             self._reports[turn] = file_reports(
@@ -148,10 +150,6 @@ class Operation:
                     self.patrols[patrol], free[patrol] = Patrol(cell, c.BUSY_TURNS[column.kind], True), None
                     break
 
-    def _on_the_map(self, turn: int) -> list[tuple[int, Move]]:
-        """The index and the move of each column that is still on the map at the end of this turn."""
-        return [each for each in self._moves[turn] if not (stop := self.stops[each[0]]) or stop[0] > turn]
-
     @cached_property
     def _imagined(self) -> list[tuple[str, int, _Timetable, list[int]]]:
         """The false story and the planted one, each with its number of columns, its moves and its targets."""
@@ -172,8 +170,8 @@ class Operation:
         for drone in self.drones:
             if drone.watched:
                 seen += AREA[drone.cell]
-        for index, (_, cell) in self._on_the_map(self.turn):
-            if cell in seen and (jam is None or cell not in AREA[jam]):
+        for index, (_, cell) in self._moves[self.turn]:
+            if cell in seen and not self.stops[index] and (jam is None or cell not in AREA[jam]):
                 column = self.columns[index]
                 dice = self._luck.dice(f"drones/{self.turn}/{cell}/{column.turn}")
                 if dice.roll() < (c.SPOT_IN_FOREST if self.board.terrain[cell] == FOREST else c.SPOT_IN_OPEN):

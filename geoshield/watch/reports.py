@@ -9,7 +9,6 @@ from geoshield.watch import constants as c
 from geoshield.watch.dice import Dice
 from geoshield.watch.grid import NAMES, NEIGHBOURS
 from geoshield.watch.terrain import FOREST, Map
-from geoshield.wire import Json
 
 TRUE, FALSE, PLANTED = "true", "false", "planted"
 
@@ -38,12 +37,6 @@ class Report(NamedTuple):
     target: int | None
     truth: str
     wording: int
-
-    def to_json(self) -> Json:
-        fields = {"source": c.SOURCES[self.source], "cell": NAMES[self.cell]}
-        if self.target is not None:
-            fields["target"] = NAMES[self.target]
-        return fields
 
 
 class Source(NamedTuple):
@@ -88,55 +81,42 @@ def file_reports(
     A source takes the same number of rolls whatever blue has done, so two defenders hear much the same:
     one for each column of each story, on the map or not, and then those of its reports.
     """
-    first_roll, shuffling = {}, 0
-    for truth, story in stories.items():
-        first_roll[truth] = shuffling
-        shuffling += story.columns
-    reports = []
-    for index, source in enumerate(sources):
-        if turn not in source.turns:
+    true, false, planted = stories[TRUE], stories[FALSE], stories[PLANTED]
+    first_roll = {TRUE: 0, FALSE: true.columns, PLANTED: true.columns + false.columns}
+    shuffling = first_roll[PLANTED] + planted.columns
+    reports, terrain = [], board.terrain
+    for index, (reliability, turned, reports_a_turn, target_named, turns) in enumerate(sources):
+        if turn not in turns:
             continue
-        count = shuffling + _ROLLS_A_REPORT * source.reports_a_turn
+        count = shuffling + _ROLLS_A_REPORT * reports_a_turn
         rolls = list(starmap(dice.roll, repeat((), count)))
-        planted = len(stories[PLANTED].moves) if source.turned else 0
+        # A turned source first says all that has been planted.
+        planted_until = shuffling + _ROLLS_A_REPORT * len(planted.moves) if turned else 0
         unsaid: dict[str, list[tuple[float, Move]]] = {}
-        for number, at in enumerate(range(shuffling, count, _ROLLS_A_REPORT)):
-            truth = PLANTED if number < planted else TRUE if rolls[at] < source.reliability else FALSE
-            _, moves, targets = stories[truth]
-            if not moves:
-                continue
+        for at in range(shuffling, count, _ROLLS_A_REPORT):
+            truth = PLANTED if at < planted_until else TRUE if rolls[at] < reliability else FALSE
+            story = stories[truth]
             if (left := unsaid.get(truth)) is None:
                 first = first_roll[truth]
-                left = unsaid[truth] = [(rolls[first + column], move) for column, move in moves]
+                left = unsaid[truth] = []
+                for column, move in story.moves:
+                    left.append((rolls[first + column], move))
                 left.sort()
-            if left and (
-                heard := _garbled(board, source, left.pop()[1], targets, jammed, rolls[at + 1 : at + 8])
-            ):
-                cell, target = heard
-                wording = int(rolls[at + 8] * len(_WORDINGS))
-                ending = "" if target is None else f", and says {NAMES[target]} is a target"
-                text = f"{c.SOURCES[index]} {_WORDINGS[wording]} {NAMES[cell]}{ending}."
-                reports.append(Report(index, cell, text, target, truth, wording))
+            if not left:
+                continue
+            _, (start, end) = left.pop()
+            late, hidden, off, where, names_site, guessed, guess, words = rolls[at + 1 : at + _ROLLS_A_REPORT]
+            cell = start if late < c.LATE else end
+            if cell in jammed or (terrain[cell] == FOREST and hidden >= c.REPORTED_IN_FOREST):
+                continue
+            if off < c.CELL_OFF:
+                cell = NEIGHBOURS[cell][int(where * len(NEIGHBOURS[cell]))]
+            target, ending, wording = None, "", int(words * len(_WORDINGS))
+            if names_site < target_named:
+                sites = board.sites if guessed < c.SITE_GUESSED else story.targets
+                target = sites[int(guess * len(sites))]
+                ending = f", and says {NAMES[target]} is a target"
+            text = f"{c.SOURCES[index]} {_WORDINGS[wording]} {NAMES[cell]}{ending}."
+            reports.append(Report(index, cell, text, target, truth, wording))
     # Sorted, since a source's planted reports would otherwise come before its true ones.
     return sorted(reports, key=_SOURCE_CELL_AND_TEXT)
-
-
-def _garbled(
-    board: Map,
-    source: Source,
-    move: Move,
-    targets: Sequence[int],
-    jammed: Sequence[int],
-    rolls: Sequence[float],
-) -> tuple[int, int | None] | None:
-    """The cell and the site that a report of this move names, or None if it is lost."""
-    late, hidden, off, where, names_site, guessed, guess = rolls
-    cell = move[0] if late < c.LATE else move[1]
-    if cell in jammed or (board.terrain[cell] == FOREST and hidden >= c.REPORTED_IN_FOREST):
-        return None
-    if off < c.CELL_OFF:
-        cell = NEIGHBOURS[cell][int(where * len(NEIGHBOURS[cell]))]
-    if names_site >= source.target_named:
-        return cell, None
-    sites = board.sites if guessed < c.SITE_GUESSED else targets
-    return cell, sites[int(guess * len(sites))]

@@ -33,9 +33,17 @@ def reveal(operation: Operation, number: int) -> Json:
             {**planned(each, board), "stopped": stop_json(stops.get(each))} for each in campaign.columns
         ],
         "reports": [
-            {"turn": turn, **each.to_json(), "truth": each.truth}
+            {"turn": turn, "source": c.SOURCES[source], "cell": NAMES[cell], "truth": truth}
+            if target is None
+            else {
+                "turn": turn,
+                "source": c.SOURCES[source],
+                "cell": NAMES[cell],
+                "target": NAMES[target],
+                "truth": truth,
+            }
             for turn in range(1, c.TURNS + 1)
-            for each in operation.reports(turn)
+            for source, cell, _, target, truth, _ in operation.reports(turn)
         ],
         "value_saved": saved,
         "value_at_stake": stake,

@@ -84,14 +84,17 @@ class Map:
         """Where one turn on the quickest way to `goal` ends. A goal in the river leads to its bank."""
         if goal in self.reach[start]:
             return goal
-        turns, distances = self.turns_to(goal), SQUARED_DISTANCES[goal]
-        return min(self.reach[start], key=lambda cell: (turns[cell], distances[cell]))
+        turns, distances, best = self.turns_to(goal), SQUARED_DISTANCES[goal], start
+        for cell in self.reach[start]:
+            if turns[cell] < turns[best] or (
+                turns[cell] == turns[best] and distances[cell] < distances[best]
+            ):
+                best = cell
+        return best
 
     def leg(self, start: int, waypoint: int) -> list[int]:
         """Red's way from `start` to `waypoint`, both included; empty if there is none."""
-        if waypoint not in self._next_cells:
-            self._next_cells[waypoint] = self._ways_to(waypoint)
-        following = self._next_cells[waypoint]
+        following = self._ways_to(waypoint)
         if start not in following:
             return []
         cells = [start]
@@ -119,9 +122,7 @@ class Map:
     def is_connected(self) -> bool:
         """Whether every route exists, and patrols can reach all land."""
         turns = self.turns_to(self.base)
-        routes = all(
-            self.leg(end, self.waypoints[0]) for end in (*self.entries, *self.waypoints, *self.sites)
-        )
+        routes = self._ways_to(self.waypoints[0]).keys() >= {*self.entries, *self.waypoints, *self.sites}
         return routes and all(turns[cell] < UNREACHABLE for cell in self.land)
 
     def to_json(self) -> Json:
@@ -138,7 +139,9 @@ class Map:
         }
 
     def _ways_to(self, waypoint: int) -> dict[int, int]:
-        """Dijkstra's algorithm. No route enters blue's base, or passes through a site."""
+        """Each cell's next, by Dijkstra's algorithm. No route enters blue's base, or crosses a site."""
+        if following := self._next_cells.get(waypoint):
+            return following
         following, steps = {waypoint: waypoint}, self._red_steps
         best = [_NO_WAY] * len(CELLS)
         best[waypoint] = 0
@@ -152,6 +155,7 @@ class Map:
                     if (through := cost + step) < best[other]:
                         best[other], following[other] = through, cell
                         heappush(queue, through * cells + other)
+        self._next_cells[waypoint] = following
         return following
 
     @cached_property

@@ -127,7 +127,7 @@ def _tells(game: Game) -> list[tuple[tuple[str, ...], bool]]:
                 f"place in its source {before}",
                 f"wording {report.wording}",
                 f"characters {len(report.text)}",
-                f"fields {len(report.to_json())}",
+                f"fields {2 if report.target is None else 3}",
             )
             if report.truth != FALSE:
                 tells.append((features, report.truth == PLANTED))
