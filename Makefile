@@ -90,8 +90,12 @@ $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("GeoShield needs Python 3.11 or later: make PYTHON=…")'
 	$(PYTHON) -m venv .venv
 
+# uv takes half of pip's time, but does not read pip's settings. So pip installs if those name a mirror, or if uv fails.
+.venv/installed: PACKAGES = --quiet --requirement requirements.txt --editable .
 .venv/installed: requirements.txt pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --requirement requirements.txt --editable .
+	! $(BIN)/pip config list | grep -q '[.]index-url=' && $(BIN)/pip install --quiet uv==0.14.0 \
+		&& $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode $(PACKAGES) \
+		|| $(BIN)/pip install $(PACKAGES)
 	@touch $@
 
 .venv/installed-dev: requirements-dev.txt .venv/installed
