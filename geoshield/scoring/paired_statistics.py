@@ -122,7 +122,10 @@ class _Field:
         for start in range(0, len(means), _BLOCK):
             block = slice(start, start + _BLOCK)
             leads = centre[block] @ centre_by.T
-            rivals = slice(int(np.argmax((leads > least[block]).any(axis=0))), None)
+            possible = np.flatnonzero((leads > least[block]).any(axis=0))
+            if not possible.size:
+                continue
+            rivals = slice(possible[0], None)
             leads, margins = leads[:, rivals], spread[block] @ spread_by[rivals].T
             if not measured:
                 margins += total(weight[block]) * self._widest_variances(block, rivals)
