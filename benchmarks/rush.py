@@ -11,6 +11,7 @@ CPU time is that of the processes and their children, and tells more than the cl
 
 import asyncio
 import json
+import multiprocessing
 import re
 import resource
 import statistics
@@ -24,11 +25,14 @@ from pathlib import Path
 import aiohttp
 import click
 import httpx
+import numpy as np
 import psutil
 
 from benchmarks.hosted import TRIAGE, agents
 from geoshield.agents.listen import allow_many_sockets
+from geoshield.parallel import usable_cores
 from geoshield.registry import default_task_names
+from geoshield.scoring.paired_statistics import rank_ranges
 from tests.harness.processes import wait_for
 from tests.harness.site import Site
 
@@ -85,13 +89,14 @@ class Bench:
         """The arguments of `make_final`."""
         return next(self.slugs), teams, EPISODES, f"{self.agents_url}/{{}}/{ms}"
 
-    def final(self, teams, ms, workers=1):
+    def final(self, teams, ms, workers=1, cases="fixed"):
         """The seconds taken, the ideal, and the milliseconds of CPU time for each run."""
         self.set_workers(workers)
         teams = self.scaled(teams)
-        slug, _ = self.call("make_final", *self.final_of(teams, ms))
+        slug, _ = self.call("make_final", *self.final_of(teams, ms), cases)
         database = [self.site.postgres.process] if self.site.postgres else []
         parts = {"workers": self.workers, "database": database, "sweeper": [self.sweeper]}
+        parts["agents"] = multiprocessing.active_children()
         before = {name: cpu_seconds(*processes) for name, processes in parts.items() if processes}
         seconds = self.call("close_final", slug, 0)
         cpu = {name: (cpu_seconds(*parts[name]) - spent) * 1000 / teams for name, spent in before.items()}
@@ -183,7 +188,7 @@ def against_ideal(seconds, ideal, cpu):
 
 
 def final(bench):
-    yield "640 teams, agents of 1 s", against_ideal(*bench.final(640, 1000)), "≤ 1.25"
+    yield "640 teams, agents of 1 s", against_ideal(*bench.final(640, 1000)), "≤ 1.2"
 
 
 def crowd(bench):
@@ -292,15 +297,34 @@ def bundle(bench):
 
 
 def growth(bench):
-    """The two costs that grow with the field. Try `--scale 10`."""
-    bench.set_workers(0)
-    teams, database = bench.scaled(1000), bench.site.postgres and bench.site.postgres.process.pid
-    ms, seconds = bench.call("batch_costs", next(bench.slugs), teams, min(SLOTS, teams), database)
-    yield f"finishing a batch among {teams:,} teams", f"{ms:.0f} ms of CPU time", ""
-    yield "  their rank ranges", f"{seconds:.1f} s of CPU time", ""
+    """A final of 10,000 teams, whose scores differ since each has its own cases. All share these cores."""
+    workers, teams = 2, bench.scaled(10_000)
+    bench.call("make_teams", teams - bench.scaled(1000), 0, bench.scaled(1000))
+    small = bench.final(1000, 500, workers, "fresh")
+    yield f"{bench.scaled(1000):,} teams, agents of 0.5 s", against_ideal(*small), ""
+    seconds, ideal, cpu = bench.final(10_000, 500, workers, "fresh")
+    yield f"{teams:,} teams", against_ideal(seconds, ideal, cpu), ""
+    delay, work = ideal / workers, sum(cpu.values()) * teams / 1000 / usable_cores()
+    measured = f"{seconds / max(delay, work):.2f} × (delay {delay:.0f} s, CPU {work:.0f} s a core)"
+    yield "  against the larger of delay and CPU", measured, "≤ 1.25"
+    yield (
+        "  CPU time a run, against a tenth of them",
+        f"{sum(cpu.values()) / sum(small[2].values()):.2f} ×",
+        "flat",
+    )
 
 
-CASES = {case.__name__: case for case in (final, crowd, viewers, board, watched, bundle, growth)}
+def ranges(bench):
+    """A level field with 8 tasks of 100 episodes."""
+    scores = list(np.random.default_rng(0).random((bench.scaled(10_000), 8, 100)))
+    for name, paired in {"fixed": True, "fresh": False}.items():
+        started, before = time.monotonic(), time.process_time()
+        rank_ranges(scores, [1 / 8] * 8, [paired] * 8)
+        measured = f"{time.monotonic() - started:.2f} s; {time.process_time() - before:.2f} s of CPU time"
+        yield f"rank ranges of {len(scores):,} teams, {name} cases", measured, "≤ 2 s"
+
+
+CASES = {case.__name__: case for case in (final, crowd, viewers, board, watched, bundle, growth, ranges)}
 DEFAULTS = {"embedded": ["final"], "servers": ["final", "crowd", "viewers", "board", "watched", "bundle"]}
 SETTINGS = """
 from geoshield_site.settings import *

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from datetime import timedelta
 
 import numpy as np
-import psutil
+from django.db import connection
 from django.db.models import Max, Min, Sum
 from django.test import Client
 from django.utils import timezone
@@ -19,7 +19,6 @@ from geoshield.agents.loading import BUILT_IN
 from geoshield.isolation.calls import play_built_in as play
 from geoshield.parallel import OrderedPool, usable_cores
 from geoshield.registry import default_task_names
-from geoshield.scoring.paired_statistics import rank_ranges
 from geoshield.scoring.ranking import summarize_tasks
 from geoshield.scoring.statistics import overall_score, summarize
 from leaderboard import analysis, baselines, standings
@@ -27,13 +26,12 @@ from leaderboard.models import ScoreSheet, Standing
 from rounds.models import Round
 from rounds.terms import store_terms
 from submissions.models import Agent, PlayedEpisode, Submission
-from submissions.runs import leases
 
 
-def make_teams(count, viewers):
+def make_teams(count, viewers, first=0):
     """Returns the session cookie of one member each of the first `viewers` teams."""
     teams = Team.objects.bulk_create(
-        Team(name=f"Team {n}", slug=f"t{n}", name_key=f"t{n}") for n in range(count)
+        Team(name=f"Team {n}", slug=f"t{n}", name_key=f"t{n}") for n in range(first, first + count)
     )
     secret = encrypt("whsec_" + "a" * 32)
     Agent.objects.bulk_create(Agent(team=team, name="agent", sealed_secret=secret) for team in teams)
@@ -47,7 +45,7 @@ def make_teams(count, viewers):
     return cookies
 
 
-def _make_round(slug, tasks, size, closes, kind="final", **fields):
+def _make_round(slug, tasks, size, closes, kind="final", cases="fixed", **fields):
     opens = timezone.now() - timedelta(days=1)
     final = Round.objects.create(
         slug=slug,
@@ -57,16 +55,16 @@ def _make_round(slug, tasks, size, closes, kind="final", **fields):
         closes=closes,
         tasks=tasks,
         episodes_per_task=size,
-        cases="fixed",
+        cases=cases,
         **fields,
     )
     store_terms(final)
     return final
 
 
-def make_final(slug, teams, episodes, url):
+def make_final(slug, teams, episodes, url, cases="fixed"):
     """A final that is still open, with a nomination from each team. Returns its slug and their ids."""
-    final = _make_round(slug, ["triage/1"], episodes, timezone.now() + timedelta(days=1))
+    final = _make_round(slug, ["triage/1"], episodes, timezone.now() + timedelta(days=1), cases=cases)
     baselines.play_all(final)
     nominations = Submission.objects.bulk_create(
         Submission(
@@ -78,6 +76,9 @@ def make_final(slug, teams, episodes, url):
         )
         for agent in Agent.objects.select_related("team").order_by("pk")[:teams]
     )
+    if connection.vendor == "postgresql":
+        # As the server would by itself, in the time that real nominations take to arrive.
+        connection.cursor().execute("ANALYZE")
     return slug, [nomination.pk for nomination in nominations]
 
 
@@ -189,32 +190,3 @@ def make_played(slug, teams, size, agents=BUILT_IN):
         for episode in episodes:
             episode.submission = run
         PlayedEpisode.objects.bulk_create(episodes)
-
-
-def batch_costs(slug, teams, size, database_pid):
-    """CPU milliseconds, here and in PostgreSQL together, to finish `size` runs that pass all other teams.
-
-    Then the CPU seconds of the rank ranges of that many teams, with 8 tasks of 100 episodes.
-    """
-    _, ids = make_final(slug, teams, 1, "http://127.0.0.1:1/{}")
-    Round.objects.filter(slug=slug).update(closes=timezone.now())
-    final, summaries = Round.objects.get(slug=slug), {"triage/1": asdict(summarize([0.0]))}
-    final.submissions.filter(pk__gt=ids[size - 1]).update(
-        status="finished", score=0, task_summaries=summaries
-    )
-    standings.rebuild(final)
-    claimed = leases.claim_many("benchmark", size)
-    for lease in claimed:
-        episode = PlayedEpisode(submission_id=lease.submission_id, task="triage/1", index=0, score=1)
-        leases.renew(lease, [episode], cases_sent=True)
-
-    def cpu():
-        sessions = psutil.Process(database_pid).children() if database_pid else []
-        return time.process_time() + sum(sum(session.cpu_times()[:2]) for session in sessions)
-
-    before = cpu()
-    assert leases.finish_many(claimed) == [True] * size
-    finishing, scores = cpu() - before, list(np.random.default_rng(0).random((teams, 8, 100)))
-    before = time.process_time()
-    rank_ranges(scores, [1 / 8] * 8)
-    return finishing * 1000, time.process_time() - before
