@@ -5,3 +5,6 @@ organizer_acted = Signal()
 
 became_organizer = Signal()
 """Sent with `user`, in the transaction that appoints them."""
+
+member_joined, member_left = Signal(), Signal()
+"""Sent with `team`, in the transaction that changes it."""

@@ -10,6 +10,7 @@ from django.db import IntegrityError, transaction
 from accounts.models import Team, User
 from accounts.names import clean_name, name_key, slug_stem
 from accounts.rosters import check_unlocked, hold_team
+from accounts.signals import member_joined, member_left
 from accounts.tokens import revoke_all_tokens
 from geoshield.errors import FieldError, RequestError
 
@@ -41,14 +42,17 @@ def enrol(user: User, team: Team, *, is_captain: bool = False) -> None:
         raise RequestError(f"the account {user.email} is already in a team, and must leave it first")
     user.team_changes.create(former_team=None)
     user.team, user.is_captain = team, is_captain
+    member_joined.send(Team, team=team)
 
 
 def unenrol(user: User) -> None:
     """Take the user out of their team, which the caller holds, and revoke the tokens made for it."""
-    user.team_changes.create(former_team=user.team)
+    team = user.team
+    user.team_changes.create(former_team=team)
     user.team, user.is_captain = None, False
     user.save(update_fields=["team", "is_captain"])
     revoke_all_tokens(user)
+    member_left.send(Team, team=team)
 
 
 def leave_team(user: User) -> None:

@@ -8,7 +8,8 @@ from django.db.models.signals import post_delete, post_save, pre_save
 from django.dispatch import receiver
 
 from accounts.models import Team
-from leaderboard import baselines, qualifying, standings
+from accounts.signals import member_joined, member_left
+from leaderboard import baselines, qualifying, rulings, standings
 from leaderboard.models import Board, Reinstatement
 from rounds.models import Admission, Disqualification, Round
 from rounds.signals import round_corrected
@@ -69,6 +70,17 @@ def lift_ruling(instance: Disqualification, origin: object, **_: Any) -> None:
         round=instance.round, team=instance.team, disqualified_at=instance.created_at
     )
     apply_ruling(instance)
+
+
+@receiver(member_left)
+def take_out_disbanded_team(team: Team, **_: Any) -> None:
+    if not team.members.exists():
+        rulings.disband(team)
+
+
+@receiver(member_joined)
+def bring_back_disbanded_team(team: Team, **_: Any) -> None:
+    rulings.undo_disbanding(team)
 
 
 @receiver(round_corrected)

@@ -4,7 +4,8 @@
 """
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from accounts.models import Team, User
 from accounts.rosters import hold_team
@@ -25,11 +26,14 @@ def disqualify(round: Round, team: Team, actor: User | None, reason: str) -> Dis
     reason = _checked(reason)
     for each in round.linked_rounds:
         standings.lock(each)
-    if round.disqualifications.filter(team=team).exists():
+    if round.disqualifications.filter(team=team, by_disbanding=False).exists():
         raise RequestError(f"{team.name} is already disqualified from {round.slug}")
     record(actor, "disqualify_team", team, round=round, reason=reason)
     for each in round.linked_rounds:
         each.disqualifications.get_or_create(team=team, defaults={"reason": reason})
+        each.disqualifications.filter(team=team, by_disbanding=True).update(
+            reason=reason, by_disbanding=False
+        )
     return round.disqualifications.get(team=team)
 
 
@@ -74,6 +78,35 @@ def lift_ban(team: Team, actor: User | None, reason: str) -> None:
     for ruling in Disqualification.objects.filter(team=team, by_ban=True).order_by("round"):
         standings.lock(ruling.round)
         ruling.delete()
+
+
+@transaction.atomic
+def disband(team: Team) -> None:
+    """Take a team that everyone has left out of its unclosed rounds with open rosters.
+
+    Otherwise a person who went from team to team would leave a row, and hold a place, with each.
+    """
+    entered = _unclosed_rounds().filter(lock_teams=False, pk__in=team.submissions.values("round"))
+    ruling = {"reason": "Every member has left the team.", "by_disbanding": True}
+    for round in dict.fromkeys(linked for each in entered.order_by("pk") for linked in each.linked_rounds):
+        standings.lock(round)
+        if round.disqualifications.get_or_create(team=team, defaults=ruling)[1]:
+            record(None, "disband_team", team, round=round)
+
+
+def undo_disbanding(team: Team) -> None:
+    """Bring back a team that has been given a member again. Call this in a transaction."""
+    rulings = Disqualification.objects.filter(team=team, by_disbanding=True)
+    for round in _unclosed_rounds().filter(pk__in=rulings.values("round")).order_by("pk"):
+        for each in round.linked_rounds:
+            standings.lock(each)
+        if rulings.filter(round__in=round.linked_rounds).delete()[0]:
+            record(None, "reinstate_team", team, round=round, reason="it has a member again")
+
+
+def _unclosed_rounds() -> QuerySet[Round]:
+    unclosed = Q(closes=None) | Q(closes__gt=timezone.now())
+    return Round.objects.filter(unclosed, published_at=None, withdrawn_at=None)
 
 
 def _checked(reason: str) -> str:

@@ -60,8 +60,9 @@ def unranked_finalists(round: Round) -> list[Json]:
     if not (round.format.runs_at_close and round.published_at):
         return []
     at = round.published_at
+    rulings = round.disqualifications.filter(created_at__lte=at, by_disbanding=False)
     disqualified = {
-        *round.disqualifications.filter(created_at__lte=at).values_list("team", flat=True),
+        *rulings.values_list("team", flat=True),
         *round.reinstatements.filter(disqualified_at__lte=at, reinstated_at__gt=at).values_list(
             "team", flat=True
         ),

@@ -127,7 +127,7 @@ class DeleteRound(RuledAct):
 
 class WithdrawRound(RuledAct):
     verb = "Withdraw the round"
-    reason = forms.CharField(max_length=MAX_REASON_CHARS, help_text="Whoever can see the round is shown it.")
+    reason = forms.CharField(max_length=MAX_REASON_CHARS)
 
     def notes(self) -> list[str]:
         return [

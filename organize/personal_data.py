@@ -100,7 +100,7 @@ def data_of(user: User) -> Json:
     )
     visible = Q(round=None) | Q(round__in=Round.objects.visible_to(user))
     submissions = Submission.objects.filter(visible, submitted_by=user).select_related(
-        "round", "team", "agent"
+        "round", "late_in", "team", "agent"
     )
     accepted = RulesAcceptance.objects.filter(user=user, version__round__in=Round.objects.visible_to(user))
     # An unconfirmed address may be somebody else's.
@@ -164,6 +164,7 @@ def _submission(submission: Submission, user: User) -> Json:
     return {
         "id": submission.pk,
         "round": submission.round and submission.round.slug,
+        "late_in": submission.late_in and submission.late_in.slug,
         "team": submission.team.name,
         "agent": submission.agent.name,
         "submitted_at": submission.submitted_at,

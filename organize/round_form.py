@@ -50,6 +50,7 @@ class SaveRound(RuledAct):
     """Creates or edits a round. `subject` is the round, or None for a new one.
 
     With `?from=SLUG` a new round starts as a duplicate of that one, and gets its roster and admissions.
+    With `?task=NAME` it starts with those tasks.
     """
 
     instants: tuple[str, ...] = ("opens", "closes", "freezes")
@@ -199,7 +200,8 @@ class SaveRound(RuledAct):
     def _starting_values(self) -> dict[str, Any]:
         """Return a new round's values. A duplicate opens no sooner than now, and has no past dates."""
         if self.source is None:
-            return _defaults()
+            wanted = [task for task in all_task_names() if task in self.request.GET.getlist("task")]
+            return _defaults() | ({"tasks": wanted} if wanted else {})
         now, first = timezone.now().replace(second=0, microsecond=0), self.source.linked_rounds[0]
         dates = {
             name: at if (at := getattr(first, name)) and at > now else None

@@ -141,7 +141,9 @@ def tables() -> list[Table]:
         _table("entrants", Entrant.objects.all(), "round__slug team__slug"),
         _table("duelists", Duelist.objects.all(), "round__slug team__slug seat campaign_run"),
         _table(
-            "disqualifications", Disqualification.objects.all(), "round__slug team__slug created_at reason"
+            "disqualifications",
+            Disqualification.objects.all(),
+            "round__slug team__slug created_at reason by_disbanding",
         ),
         _table("quota_grants", QuotaGrant.objects.all(), "round__slug team__slug amount created_at"),
         _table(

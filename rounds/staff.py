@@ -95,7 +95,7 @@ def _refuse_competitor(user: User, round: Round) -> None:
     for each in Round.objects.filter(pk__in=_with_related(round)) if not round.published_at else ():
         own_teams = user.team_changes.filter(at__gte=each.opens).values("former_team")
         runs = each.submissions.filter(team__in=own_teams).exclude(
-            team__in=each.disqualifications.values("team")
+            team__in=each.disqualifications.filter(by_disbanding=False).values("team")
         )
         if run := runs.select_related("team").first():
             raise RequestError(

@@ -103,6 +103,8 @@ class Disqualification(models.Model):
     reason = models.TextField()
     # It came with a ban from the site, and is lifted with it.
     by_ban = models.BooleanField(default=False)
+    # Every member left the team while the round ran. It blames nobody, and is lifted if one is put back.
+    by_disbanding = models.BooleanField(default=False, db_default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -11,7 +11,7 @@ from django.utils import timezone
 from accounts.access import ban_notice
 from accounts.models import Team, User
 from accounts.rosters import hold_team
-from geoshield.errors import FieldError
+from geoshield.errors import FieldError, RequestError
 from geoshield.protocol.playing import CHECK_SEEDS, check_tasks
 from rounds import late_cases
 from rounds.approval import lacks_approval
@@ -202,6 +202,14 @@ def require_eligible(team: Team, round: Round) -> None:
         round.format.require_room(team)
 
 
+def is_eligible(team: Team, round: Round) -> bool:
+    try:
+        require_eligible(team, round)
+    except RequestError:
+        return False
+    return True
+
+
 def _begin(user: User, round: Round | None, agent: Agent, key: str | None) -> Submission | None:
     """Lock the team. Returns the submission that this key has already made, if any."""
     if user.team_id != agent.team_id and not (user.is_staff and agent.team.for_trials):
@@ -240,7 +248,7 @@ def _accept(user: User, agent: Agent, key: str | None, **fields: Any) -> Submiss
         if round:
             fields.update(sandbox_terms_of(round))
         elif check_for := fields.get("check_for"):
-            fields.update(_sandbox_terms_of_check(check_for, fields["episodes_total"]))
+            fields.update(_sandbox_terms_of_check(agent.team, check_for, fields["episodes_total"]))
     submission = Submission.objects.create(
         team=agent.team,
         agent=agent,
@@ -261,11 +269,11 @@ def sandbox_terms_of(round: Round, share: float = 1) -> dict[str, Any]:
     return {"cpus": round.cpus, "memory_mb": round.memory_mb, "model": model, "tokens_per_run": tokens}
 
 
-def _sandbox_terms_of_check(round: Round, episodes: int) -> dict[str, Any]:
+def _sandbox_terms_of_check(team: Team, round: Round, episodes: int) -> dict[str, Any]:
     # Checks are free, and the organizers pay for the model. Twice its share allows for long episodes.
     share = min(1, 2 * episodes / (len(round.tasks) * round.episodes_per_task))
     is_live = round.state in (Round.State.UPCOMING, Round.State.OPEN) or round.takes_late_runs
-    return sandbox_terms_of(round, share if is_live else 0)
+    return sandbox_terms_of(round, share if is_live and (team.for_trials or is_eligible(team, round)) else 0)
 
 
 def _replace_nominations(latest: Submission) -> None:

@@ -59,7 +59,7 @@ def _withdraw(submission: Submission) -> None:
     may_return = submission.in_final and not submission.rerun_of_id
     if round and round.withdrawn_at:
         reason, may_return = "the organizers have withdrawn the round", False
-    elif round and not round.lock_teams and not team.members.exists():
+    elif Disqualification.objects.filter(round=round, team=team, by_disbanding=True).exists():
         reason, may_return = "every member has left the team", False
     elif team.ban_reason:
         reason = "the team is banned from this site"

@@ -36,9 +36,10 @@ class Allowance:
 def allowance(team: Team, round: Round) -> Allowance:
     midnight = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
     regular = Q(charge=Submission.Charge.QUOTA)
-    whose = Q(team=team) if round.lock_teams else Q(team=team) | team_changes.brought_along(team)
     # Late submissions have the round's daily quota afresh, and neither its total nor its grants.
     is_late = round.published_at is not None
+    is_locked = round.lock_teams and not is_late
+    whose = Q(team=team) if is_locked else Q(team=team) | team_changes.brought_along(team)
     used = Submission.objects.filter(whose, Q(late_in=round) if is_late else Q(round=round)).aggregate(
         today=Count("pk", filter=regular & Q(submitted_at__gte=midnight)),
         total=Count("pk", filter=regular),

@@ -2,7 +2,8 @@
 
 A person takes with them the submissions that their former teams made while they were a member. Those count
 against the quota of the team that they are in now, and that team cannot begin an entry of its own with them.
-So two teams can merge, and a team cannot split into two entries.
+So two teams can merge, and a team cannot split into two entries. A team that everyone has left is no longer
+an entry (`leaderboard.rulings.disband`), though its submissions still count against their quotas.
 """
 
 from datetime import datetime
@@ -36,7 +37,8 @@ def require_no_second_entry(team: Team, round: Round) -> None:
     if round.lock_teams:
         return
     entries: QuerySet[Submission] = Submission.objects.filter(_IS_ENTRY, round__in=round.linked_rounds)
-    elsewhere = entries.filter(brought_along(team))
+    disbanded = round.disqualifications.filter(by_disbanding=True).values("team")
+    elsewhere = entries.filter(brought_along(team)).exclude(team__in=disbanded)
     if elsewhere.filter(team__in=round.disqualifications.values("team")).exists():
         raise NotEligibleError(
             f"a member of your team entered {round.slug} with a team that is disqualified, so your team "

@@ -4,7 +4,7 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from accounts.models import Team
-from geoshield.errors import RequestError
+from rounds import approval
 from rounds.models import Round
 from submissions.intake import accepting
 
@@ -25,9 +25,11 @@ def next_round(team: Team, offered: list[Round], chosen: str | None = None) -> R
     """
     if round := next((each for each in offered if each.slug == chosen), None):
         return round
-    # Open rounds come first, and among those the ones that give a score at once.
-    ranked = sorted(offered, key=lambda each: (each.state != Round.State.OPEN, each.format.runs_at_close))
-    newest = next((each for each in ranked if _is_eligible(team, each)), None)
+    # Open rounds come first, then those that give a score at once, then contests before endless practice.
+    ranked = sorted(
+        offered, key=lambda each: (each.state != Round.State.OPEN, each.format.runs_at_close, not each.closes)
+    )
+    newest = next((each for each in ranked if _may_head_for(team, each)), None)
     if newest is None:
         return next(iter(ranked), None)
     by_id = {each.pk: each for each in offered if not each.published_at}
@@ -38,9 +40,8 @@ def next_round(team: Team, offered: list[Round], chosen: str | None = None) -> R
     return by_id[last[0] or last[1]] if last else newest
 
 
-def _is_eligible(team: Team, round: Round) -> bool:
-    try:
-        accepting.require_eligible(team, round)
-    except RequestError:
-        return False
-    return True
+def _may_head_for(team: Team, round: Round) -> bool:
+    """Whether the team may enter, or has only to be approved, which the portal then tells it."""
+    if approval.lacks_approval(team, round) and not round.qualify_from_id:
+        return not approval.unapproved(round).filter(team=team).exclude(declined_because="").exists()
+    return accepting.is_eligible(team, round)

@@ -88,7 +88,7 @@ def _portal(request: HttpRequest, new_token: str = "") -> HttpResponse:
         "offers": list(offers.values()),
         "offered": offered,
         "next_round": heading_for,
-        "upload_form": UploadForm(team) if settings.GEOSHIELD_SANDBOX else None,
+        "upload_form": UploadForm(team, heading_for=heading_for) if settings.GEOSHIELD_SANDBOX else None,
         "withdrawn": _withdrawn_rounds(team),
         "announcements": _announcements(team),
         "page": page,

@@ -22,6 +22,7 @@ from submissions.agents import registration, storage
 from submissions.intake import uploading
 from submissions.models import AgentKind, Upload
 from submissions.pages.forms import refusal_as_message, refusal_in_form
+from submissions.pages.next_round import next_round
 
 
 class UploadForm(forms.Form):
@@ -46,7 +47,9 @@ class UploadForm(forms.Form):
         None, to_field_name="slug", empty_label=None
     )
 
-    def __init__(self, team: Team, data: Any = None, files: Any = None) -> None:
+    def __init__(
+        self, team: Team, data: Any = None, files: Any = None, heading_for: Round | None = None
+    ) -> None:
         last = registration.active_agents(team).filter(kind=AgentKind.UPLOAD).first()
         super().__init__(
             data, files, auto_id="upload-%s", initial={"spec": last.spec if last else "mine:act"}
@@ -65,7 +68,9 @@ class UploadForm(forms.Form):
             del self.fields["round"]
         else:
             # Replacing a nomination must be a choice, so a final is not the default while there is another.
-            self.initial["round"] = next((r.slug for r in self.rounds if not r.format.runs_at_close), None)
+            heading_for = heading_for or next_round(team, self.rounds)
+            likeliest = sorted(self.rounds, key=lambda each: each != heading_for)
+            self.initial["round"] = next((r.slug for r in likeliest if not r.format.runs_at_close), None)
 
 
 def _takes_uploads(round: Round) -> bool:

@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from accounts.models import User
 from rounds.formats import RUNS_AT_CLOSE, may_start
 from rounds.models import Disqualification, Entrant, Round
 from submissions.models import AgentKind, Submission
@@ -16,13 +15,12 @@ LONGEST_WAIT = timedelta(days=3)
 def barred() -> Q:
     """Match the submissions of teams that are banned, disqualified, or without a place in the final.
 
-    It also matches those of a withdrawn round, and of a team that all its members have left for others.
+    It also matches those of a withdrawn round.
     """
     same = {"round": OuterRef("round"), "team": OuterRef("team")}
     placeless = RUNS_AT_CLOSE & Q(round__qualify_from__isnull=False) & ~Exists(Entrant.objects.filter(**same))
-    disbanded = Q(round__lock_teams=False) & ~Exists(User.objects.filter(team=OuterRef("team")))
     ruled_out = Q(team__ban_reason__gt="") | Exists(Disqualification.objects.filter(**same))
-    return ruled_out | placeless | disbanded | Q(round__withdrawn_at__isnull=False)
+    return ruled_out | placeless | Q(round__withdrawn_at__isnull=False)
 
 
 def due(now: datetime | None = None) -> QuerySet[Submission]:

@@ -3,6 +3,7 @@ from html.parser import HTMLParser
 
 import pytest
 
+from geoshield.errors import FieldError
 from rounds.definition import read_definition
 from rounds.editing import save_round, values_of
 from rounds.models import LogEntry, Round
@@ -122,3 +123,14 @@ def test_a_bad_form_names_the_cause_and_keeps_what_was_typed(act, form, spring, 
     assert cause in page
     assert Sent(page).fields["description"].strip() == "Kept"
     assert Round.objects.count() == 2
+
+
+def test_an_error_sets_its_code_as_code(organizer, monkeypatch):
+    def refuse(tasks):
+        raise FieldError(field, "run `geoshield check-env` on <b>")
+
+    monkeypatch.setattr("rounds.editing.require_replayable", refuse)
+    typed = {**Sent(organizer.get(NEW).text).fields, "title": "A", "slug": "a", "opens": "2031-01-01T00:00"}
+    for field in ("slug", "tasks"):  # noqa: B007
+        page = organizer.post(NEW, typed).text
+        assert "<code>geoshield check-env</code> on &lt;b&gt;" in page and "`geoshield" not in page

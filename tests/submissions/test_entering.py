@@ -6,16 +6,19 @@ import pytest
 from django.utils import timezone
 
 from accounts import invitations
+from accounts.membership import move_member
 from accounts.models import PendingMail
 from accounts.rosters import current_lock
 from accounts.teams import create_team, leave_team
 from geoshield import RequestError
+from leaderboard import baselines, grades, publishing, qualifying
 from leaderboard.rulings import disqualify
 from rounds.models import EntryRequest, LogEntry
 from submissions.intake import eligibility, quota
 from submissions.runs import endings
 from tests.factories import make_round, make_team, make_user, signed_in
-from tests.submissions.rows import enter, fresh, make_agent
+from tests.leaderboard.playing import finish
+from tests.submissions.rows import close, enter, fresh, make_agent
 from tests.submissions.test_corrections import correct
 
 ENTRY, MANAGE = "/rounds/spring/entry", "/organize/rounds/spring"
@@ -113,11 +116,55 @@ def test_a_team_that_everyone_has_left_loses_its_nomination(team):
     nomination = enter(team, final)
     leave_team(team.captain)
     second = found(team.captain)
-    with pytest.raises(RequestError, match="second entry"):
-        enter(second, final)
     eligibility.reconcile()
     assert (fresh(nomination).status, fresh(nomination).suspended) == ("cancelled", False)
     assert enter(second, final)
+
+
+def test_a_nomination_stands_when_its_team_breaks_up_after_the_close(team):
+    final = make_round(kind="final", lock_teams=False)
+    nomination = enter(team, final)
+    close(final), leave_team(team.captain), eligibility.reconcile()
+    assert fresh(nomination).status == "queued"
+
+
+def ranked(round, kind="live"):
+    return list(round.boards.get(kind=kind).standings.order_by("rank").values_list("team", flat=True))
+
+
+def test_a_person_who_goes_from_team_to_team_holds_one_place(team, unlocked, made_up_scores):
+    person, second, third = team.captain, make_team(), make_team()
+    final = make_round(kind="final", qualify_from=unlocked, qualify_top=2)
+    for each, score in ((team, 0.9), (second, 0.8), (third, 0.7)):
+        finish(unlocked, each, score, charge="quota")
+    leave_team(person)
+    assert ranked(unlocked) == [second.pk, third.pk]
+    move_member(person, team, None, "left by mistake")
+    assert ranked(unlocked) == [team.pk, second.pk, third.pk]
+
+    leave_team(person)
+    anew = found(person)
+    assert quota.allowance(anew, unlocked).left == 2
+    endings.cancel(enter(anew, unlocked))
+    leave_team(person), join(person, second)
+    unlocked = correct(unlocked, closes=timezone.now())
+    # After the close, neither leaving nor coming back moves a row.
+    leave_team(third.captain), move_member(make_user(), team, None, "too late")
+    qualifying.update_all()
+    assert set(final.entrants.values_list("team", flat=True)) == {second.pk, third.pk}
+    baselines.play_all(unlocked), publishing.publish(unlocked, None)
+    assert ranked(unlocked, "published") == [second.pk, third.pk]
+    assert [row.rank for row in grades.grades(unlocked) if row.email == person.email] == [1]
+
+
+def test_leaving_before_the_ruling_escapes_no_disqualification(team, unlocked):
+    finish(unlocked, team, 0.9)
+    leave_team(team.captain)
+    assert disqualify(unlocked, team, None, "copied").reason == "copied"
+    with pytest.raises(RequestError, match="team that is disqualified"):
+        enter(found(team.captain), unlocked)
+    move_member(make_user(), team, None, "a new member")
+    assert ranked(unlocked) == []
 
 
 def test_unlocking_frees_the_rosters_that_were_locked(team):

@@ -226,3 +226,18 @@ def test_submit_enters_only_the_code_that_the_page_showed(team, browser, setting
     assert "has been given other code meanwhile" in refusal and not round.submissions.exists()
     press_submit(refusal)
     assert round.submissions.get().code_sha256 == newer
+
+
+def test_the_portal_leads_to_a_contest_before_practice_unless_it_declined_the_team(team, browser, settings):
+    settings.GEOSHIELD_SANDBOX = True
+    contest = make_round("cup", closes=timezone.now() + timedelta(days=1), needs_approval=True)
+    make_round("practice")
+
+    def offered(**query):
+        context = browser.get("/portal", query).context
+        return context["next_round"].slug, context["upload_form"].initial["round"]
+
+    assert offered() == ("cup", "cup")
+    assert offered(round="practice") == ("practice", "practice")
+    contest.entry_requests.create(team=team, declined_because="Students only")
+    assert offered() == ("practice", "practice")

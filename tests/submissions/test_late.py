@@ -4,9 +4,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from accounts.teams import create_team, leave_team
 from geoshield import RequestError
 from leaderboard import baselines, grades, publishing
+from organize.personal_data import data_of
 from rounds import late_cases
+from submissions.intake import quota
 from submissions.runs.cases import plan_of
 from submissions.runs.report import Report
 from tests.factories import api_client, make_pack, make_round, make_team, signed_in
@@ -82,3 +85,12 @@ def test_a_late_run_says_whether_a_packs_cases_are_public(team, reveal, size, sa
     if not is_public:
         with pytest.raises(RequestError, match="in use"):
             enter(team, round)
+
+
+def test_a_new_team_gives_no_new_late_quota(team):
+    round, person = make_round("spring", late_submissions=True, submissions_per_day=2), team.captain
+    rows.publish(round)
+    enter(team, round)
+    leave_team(person)
+    assert quota.allowance(create_team("Again", person), fresh(round)).left == 1
+    assert [run["late_in"] for run in data_of(person)["submissions"]] == ["spring"]

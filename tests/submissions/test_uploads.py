@@ -6,8 +6,10 @@ import random
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from leaderboard.rulings import disqualify
 from organize import erasure
 from organize.team_removal import remove_team
+from rounds.approval import approve
 from submissions.agents import registration, storage
 from submissions.intake import accepting, interventions, quota, uploading
 from submissions.models import Archive, ArchiveChunk, PlayedEpisode, Submission
@@ -230,3 +232,20 @@ def test_what_a_running_upload_does_changes_nothing_that_its_team_sees(team, api
     close(round)
     publish(round)
     assert (seen()[1][0]["log"], seen()[1][0]["error"]) == ("Case", "Case")
+
+
+def test_a_check_spends_the_models_budget_only_while_its_team_may_enter(team):
+    terms = {"model": "small", "tokens_per_run": 1000}
+    round = make_round(needs_approval=True, **terms)
+    first = upload(team, round=round).check
+    assert (first.model, first.tokens_per_run) == ("", 0)
+    assert "only while its team may enter" in signed_in(team.captain).get(first.get_absolute_url()).text
+
+    def model_for(round):
+        return accepting.start_check(team.captain, first.agent, round=round).model
+
+    approve(round, team, None)
+    assert model_for(round) == "small"
+    assert model_for(make_round(kind="final", qualify_from=round, **terms)) == ""
+    disqualify(round, team, None, "copied")
+    assert model_for(round) == ""

@@ -103,7 +103,7 @@ def check_pair(round: Round) -> None:
 def carry_over(round: Round) -> None:
     """Give a new defence round the places, rulings and nominations that its campaign round already has."""
     for ruling in Disqualification.objects.filter(round=round.campaigns_from):
-        fields = {"reason": ruling.reason, "by_ban": ruling.by_ban}
+        fields = {"reason": ruling.reason, "by_ban": ruling.by_ban, "by_disbanding": ruling.by_disbanding}
         round.disqualifications.get_or_create(team=ruling.team, defaults=fields)
     placed = Entrant.objects.filter(round=round.campaigns_from).values_list("team", flat=True)
     Entrant.objects.bulk_create(
