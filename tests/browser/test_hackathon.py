@@ -72,7 +72,8 @@ def set_up_event(organizer):
     expect(organizer.locator("h1")).to_have_text("The Sprint")
 
 
-def appoint(organizer, email):
+def appoint(organizer, assistant, email):
+    """The site sends no mail, so the address is unconfirmed and its owner needs a password link."""
     link(organizer, "Organize").click()
     link(organizer, "People").click()
     link(organizer, email).click()
@@ -80,6 +81,12 @@ def appoint(organizer, email):
     button(organizer, "Make an assistant").click()
     confirm(organizer, "Save", "The Sprint")
     expect(organizer.locator("#role .badge")).to_have_text("assistant")
+    button(organizer, "Show a password link").click()
+    assistant.goto(organizer.locator("#password-link code").text_content())
+    for field in assistant.locator("[type=password]").all():
+        field.fill(PASSWORD)
+    button(assistant, "Set the password").click()
+    expect(assistant.locator("main")).to_contain_text("You assist in The Sprint")
 
 
 def open_round(organizer):
@@ -93,7 +100,7 @@ def test_a_hackathon_from_a_new_site_to_its_result(visit, site):
     sign_in(organizer, site.first_start)
     set_up_event(organizer)
     sign_up(assistant, "mentor@example.org")
-    appoint(organizer, "mentor@example.org")
+    appoint(organizer, assistant, "mentor@example.org")
 
     sign_up(entrant, "kite@example.org")
     fill(entrant, name="Red Kites")
@@ -115,7 +122,6 @@ def test_a_hackathon_from_a_new_site_to_its_result(visit, site):
     button(entrant, "Ask").click()
     expect(entrant.locator("#questions li")).to_have_count(1)
     assistant.reload()
-    link(assistant, "submissions").click()
     link(assistant, "Questions 1 waiting").click()
     link(assistant, "Answer").click()
     fill(assistant, answer="Yes, anything in the **standard library**.")
