@@ -22,11 +22,7 @@ def rank_submissions(submissions: Sequence[Submission], **_: Any) -> None:
     rounds = {submission.round for submission in submissions if submission.round}
     # Whoever locks several boards does so in this order.
     for round in sorted(rounds, key=lambda round: round.pk):
-        own = [submission for submission in submissions if submission.round_id == round.pk]
-        standings.update_teams(round, [submission.team_id for submission in own])
-        if any(submission.rerun_of_id for submission in own):
-            # The run that it replaces may stand in the chart without being its team's best.
-            standings.note_change(standings.lock(round))
+        standings.note_finished(round, [each for each in submissions if each.round_id == round.pk])
 
 
 @receiver(run_abandoned)

@@ -1,12 +1,12 @@
 """Updates the live board as runs finish, and takes snapshots of it."""
 
 import bisect
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from itertools import groupby
 
 from django.db import transaction
-from django.db.models import Case, F, QuerySet, When
+from django.db.models import Case, Exists, F, OuterRef, QuerySet, When
 from django.utils import timezone
 
 from accounts.models import Team
@@ -19,11 +19,57 @@ from leaderboard.models import Board, Standing
 from rounds.models import Round
 from submissions.models import Submission
 
+# Placing any number of rows renumbers about half of a board, which on a larger one costs more than a run.
+LARGE_BOARD = 500
+PLACED_TOGETHER = 256
+
 
 def lock(round: Round) -> Board:
     """Lock the round's live board until the transaction ends, and return it."""
     boards = Board.objects.select_for_update().defer("rank_ranges", "records")
     return boards.get_or_create(round=round, kind=Board.Kind.LIVE)[0]
+
+
+@transaction.atomic
+def note_finished(round: Round, submissions: Sequence[Submission]) -> None:
+    """Update the live board for runs that have just finished.
+
+    While a large final is being played, whose board only organizers see, new rows wait to be placed together.
+    """
+    has_rerun = any(submission.rerun_of_id for submission in submissions)
+    far_down = Standing.objects.filter(board__round=round, board__kind=Board.Kind.LIVE, rank=LARGE_BOARD)
+    if has_rerun or not (_rows_may_wait(round) and far_down.exists()):
+        update_teams(round, [submission.team_id for submission in submissions])
+        if has_rerun:
+            # The run that it replaces may stand in the chart without being its team's best.
+            note_change(lock(round))
+        return
+    # Locked first, so that of the last two runs, one sees that the other has ended.
+    board = lock(round)
+    waiting = _teams_without_rows(board)
+    if len(waiting) >= PLACED_TOGETHER or not runs.pending(round).exists():
+        update_teams(round, waiting)
+    else:
+        # The board is now stale, so the sweeper places them if the other runs stop without finishing.
+        note_change(board)
+
+
+def place_waiting(board: Board) -> bool:
+    """Place the rows that `note_finished` has left waiting, and return whether there were any."""
+    if board.kind != Board.Kind.LIVE or not _rows_may_wait(board.round):
+        return False
+    if waiting := _teams_without_rows(board):
+        update_teams(board.round, waiting)
+    return bool(waiting)
+
+
+def _rows_may_wait(round: Round) -> bool:
+    return round.format.seals_scores and not round.format.ranks_jointly
+
+
+def _teams_without_rows(board: Board) -> list[int]:
+    placed = Exists(board.standings.filter(team=OuterRef("team")))
+    return list(runs.counting(board.round).filter(~placed).values_list("team", flat=True))
 
 
 def update_team(round: Round, team_id: int) -> None:

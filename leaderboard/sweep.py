@@ -10,7 +10,8 @@ def sweep() -> None:
     qualifying.update_all()
     eligibility.reconcile()
     for board in analysis.stale_boards():
-        analysis.analyse(board)
+        if not standings.place_waiting(board):
+            analysis.analyse(board)
     # Last, since it fails while the broker is down.
     baselines.schedule()
     if baselines.wants_worker() and free_slots():

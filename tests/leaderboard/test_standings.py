@@ -18,7 +18,7 @@ from rounds.models import LogEntry, Round
 from submissions.models import Submission
 from tests.accounts.racing import race, until_another_waits
 from tests.factories import api_client, make_round, make_team, make_user
-from tests.leaderboard.playing import ago, board, change, finish, names
+from tests.leaderboard.playing import ago, board, change, finish, names, start
 
 pytestmark = pytest.mark.django_db
 
@@ -44,10 +44,12 @@ def act_at_random(dice, round, teams):
             finish(round, team, scores, submitted_at=ago(seconds=dice.random() * 100))
 
 
-def expected_order(round):
+def expected_order(round, **fields):
     out = set(round.disqualifications.values_list("team", flat=True))
     counting = [
-        run for run in Submission.objects.filter(round=round, superseded=False) if run.team_id not in out
+        run
+        for run in Submission.objects.filter(round=round, superseded=False, **fields)
+        if run.team_id not in out
     ]
     firsts = {}
     for run in sorted(counting, key=lambda run: (-run.score, run.submitted_at)):
@@ -224,3 +226,23 @@ def test_a_renaming_and_a_ruling_at_once_both_succeed(client):
     assert race(rule, rename) == []
     reinstate(round, team, None, "a mistake")
     assert names(client, round) == ["Aspen"]
+
+
+@pytest.mark.parametrize("last_run", ["finishes", "fails"])
+def test_a_large_final_places_its_rows_together_and_all_in_the_end(monkeypatch, last_run):
+    monkeypatch.setattr(standings, "LARGE_BOARD", 2)
+    monkeypatch.setattr(standings, "PLACED_TOGETHER", 3)
+    final = make_round(kind="final", opens=ago(days=2), closes=ago(hours=1))
+    last, sizes = start(final, make_team()), []
+    for score in (0.5, 0.25, 0.75, 0.1, 0.5, 0.9):
+        finish(final, make_team(), score)
+        sizes.append(len(live_order(final)))
+    assert sizes == [1, 2, 2, 2, 5, 5]
+    if last_run == "finishes":
+        team = last.team
+        last.delete()
+        finish(final, team, 0.3)
+    else:
+        Submission.objects.filter(pk=last.pk).update(status="failed")
+        sweep()
+    assert live_order(final) == expected_order(final, status="finished")
