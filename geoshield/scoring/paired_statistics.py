@@ -102,7 +102,7 @@ class _Field:
         weight = self.critical**2 * shares**2 * self.count / (self.count + added) ** 2
 
         def total(terms: Scores) -> Scores:
-            return terms.sum(axis=1)[:, None]
+            return np.asarray(terms.sum(axis=1, keepdims=True))
 
         centre = np.hstack([total(shares * (means - (means + 1) * pull)), shares * (pull - 1)])
         centre_by = np.hstack([ones, means])
