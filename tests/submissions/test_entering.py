@@ -49,6 +49,9 @@ def test_a_team_asks_and_enters_once_it_is_approved(team, api, settings):
         "admit_team",
     ]
     assert "Students &lt;only&gt;" not in signed_in(other.captain).get(ENTRY).text
+    assert ENTRY in member.get("/rounds/spring").text
+    close(round)
+    assert ENTRY not in member.get("/rounds/spring").text
 
 
 def test_teams_that_have_entered_need_no_approval_that_comes_later(team):
