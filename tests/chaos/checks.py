@@ -56,7 +56,8 @@ def check_endings(runs, report):
         report.require(not lost, f"submission {run.id} ({run.kind}) lost episodes: {dict(lost)}")
     for kind, number in Counter(run.kind for run, _ in runs).items():
         report.figures[f"runs of the kind {kind}"] = number
-    report.figures["runs that were interrupted"] = sum(run.starts > 1 for run, _ in runs)
+        resumed = sum(run.kind == kind and run.starts > 1 for run, _ in runs)
+        report.figures[f"runs of the kind {kind} that were resumed"] = resumed
     report.figures["episodes"] = sum(len(episodes) for _, episodes in runs)
 
 

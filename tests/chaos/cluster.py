@@ -6,6 +6,7 @@ import re
 import signal
 import threading
 import time
+from collections import Counter
 from contextlib import ExitStack, closing, suppress
 
 import httpx
@@ -96,7 +97,7 @@ class Cluster:
     """With the site's default timeouts and leases."""
 
     def __init__(self):
-        self.nodes, self.crashes = {}, []
+        self.nodes, self.crashes, self.killed_runs = {}, [], Counter()
         self.down = set()
         """The names of the nodes and servers that a fault is keeping from work."""
         self._taking_out = threading.Lock()

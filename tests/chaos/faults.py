@@ -5,8 +5,11 @@ import re
 import signal
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from types import SimpleNamespace
+
+import psycopg
 
 from tests.chaos.cluster import NAMES
 from tests.harness.servers import connect
@@ -18,6 +21,10 @@ _TRIGGER_SECONDS = 4
 _LOCK = re.compile(rb"FOR (NO KEY )?UPDATE|UPDATE \"submissions_submission\"")
 _COMMIT = re.compile(rb"COMMIT")
 _ANY_READ = re.compile(rb"SELECT")
+_HALF_PLAYED = """
+SELECT kind, worker FROM submissions_submission
+WHERE status = 'running' AND episodes_done > 0 AND episodes_done < episodes_total
+"""
 
 
 def kill(node, seconds):
@@ -134,6 +141,19 @@ def reset_agents_sockets(cluster, seconds):
     cluster.balancer.reset()
 
 
+def kill_a_worker_in_a_run(cluster, seconds):
+    """A few workers take most runs, so a blind kill often hits an idle one. Kinds of agent take turns."""
+    with suppress(psycopg.OperationalError), connect(cluster.database_url) as connection:
+        runs = connection.execute(_HALF_PLAYED).fetchall()
+        nodes = {str(node.process.pid): node for node in cluster.of_kind("worker")}
+        for _, worker in sorted(runs, key=lambda run: cluster.killed_runs[run[0]]):
+            node = nodes.get(worker.rpartition(":")[2])
+            if node and node.is_working() and Fault(0, _KILL, node.name, 0).inject(cluster):
+                cluster.killed_runs.update({kind for kind, its in runs if its == worker})
+                return True
+    return False
+
+
 def _aim(node, pattern, action):
     """Whether the node sent such a statement in time to be struck."""
     fired = node.database.once(pattern, action)
@@ -153,8 +173,10 @@ class Kind:
     server: str | None = None
 
 
+_KILL = Kind(kill, 6)
 KINDS = [
-    Kind(kill, 6),
+    _KILL,
+    Kind(kill_a_worker_in_a_run, 6, disables=False, server="workers"),
     Kind(terminate, 3),
     Kind(freeze, 10, 40),
     Kind(freeze_holding_a_lock, 8, 40),

@@ -47,7 +47,8 @@ class Observer(threading.Thread):
         stood = self._stood
         return (
             time.monotonic() - self._stored_at > 10
-            or max(stood.values(), default=0) > 20
+            # A lapsed lease changes a run's row, but a kit that leaves a silent server after 15 s does not.
+            or any(seconds > (10 if row.kind == "connected" else 20) for row, seconds in stood.items())
             # Five lapses in a row rightly fail a submission.
             or any(row.lapses >= 3 for row in stood)
         )

@@ -9,5 +9,5 @@ def test_a_seed_gives_one_plan_with_every_kind_of_fault_and_every_target():
 
     assert planned(1) == planned(1) != planned(2)
     assert {fault.kind for fault in planned(1)} == set(faults.KINDS)
-    assert len({fault.target for fault in planned(1)}) == 13
+    assert len({fault.target for fault in planned(1)}) == 14
     assert max(fault.seconds for fault in planned(1)) > 30
