@@ -188,7 +188,11 @@ def event(request: HttpRequest) -> HttpResponse:
         }
         return render(request, "organize/event.html", context)
 
-    acts = {"save": SaveEvent, "add_picture": AddPicture, "delete_picture": DeletePicture}
+    acts: dict[str, type[Act]] = {
+        "save": SaveEvent,
+        "add_picture": AddPicture,
+        "delete_picture": DeletePicture,
+    }
     return run_acts(request, acts, show)
 
 
