@@ -17,7 +17,7 @@ from typing import IO, cast
 
 from cachetools import LRUCache
 
-from geoshield.agents.worker import Answer, Loaded
+from geoshield.agents.worker import EXIT_SECONDS, Answer, Loaded
 from geoshield.errors import AgentDiedError, GeoShieldError
 from geoshield.wire import Json
 
@@ -25,7 +25,6 @@ _START = (
     "import sys; sys.path[:] = sys.argv[1:]; del sys.argv[1:]; "
     "from geoshield.agents.worker import main; main()"
 )
-_EXIT_SECONDS = 10
 _EPISODES_REMEMBERED = 4096
 
 
@@ -119,7 +118,7 @@ class _Process:
 
     def join(self) -> None:
         with suppress(subprocess.TimeoutExpired):
-            self._popen.wait(_EXIT_SECONDS)
+            self._popen.wait(EXIT_SECONDS)
         self._popen.kill()
         self._popen.wait()
 

@@ -28,6 +28,8 @@ from geoshield.wire import Json
 
 Call = tuple[int, str, Json]
 """A call's number, the agent's spec and the request."""
+EXIT_SECONDS = 10
+"""How long a process may take to end once its command has."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,9 @@ class _Worker:
         if self._main_is_busy.locked():
             os._exit(1)
         self._for_main.put(None)
+        # A thread of the agent's own would keep it alive for ever, and deaf to Ctrl-C.
+        time.sleep(EXIT_SECONDS)
+        os._exit(1)
 
     def _answer_aside(self, number: int, spec: str, request: Json) -> None:
         with suppress(BrokenPipeError):

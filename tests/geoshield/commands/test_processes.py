@@ -155,6 +155,20 @@ def test_a_served_agent_and_its_processes_end_together(tmp_path, ending):
         server.kill()
 
 
+@pytest.mark.slow
+def test_an_idle_agent_with_a_thread_of_its_own_does_not_outlive_a_killed_command(tmp_path):
+    write("busy.py", "import threading\nthreading.Timer(90, print).start()\ndef act(request): pass")
+    command = ["geoshield", "agent", "busy:act", "--team", "t", "--port", 0, "--processes", 1]
+    server = Process(command, tmp_path / "log", env=clean_environment(), cwd=tmp_path)
+    try:
+        server.wait_for(lambda: "Serving" in server.output(), "it listened")
+        [child] = psutil.Process(server.popen.pid).children()
+        server.popen.kill()
+        wait_for(lambda: has_ended(child), "its process ended", seconds=30)
+    finally:
+        server.kill()
+
+
 def has_ended(process):
     try:
         return process.status() == psutil.STATUS_ZOMBIE
