@@ -92,6 +92,7 @@ class EpisodeOutcome(models.Model):
     score = models.FloatField()
     # A JSON object as text, which keeps the parts in their engine's order.
     parts = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
 
     def __str__(self) -> str:
         return self.key

@@ -79,5 +79,6 @@ GEOSHIELD_SWEEPS = [
     "rounds.formats.sweep",
     "rounds.sweep.sweep",
     "environment.sweep.sweep",
+    "leaderboard.episodes.outcomes.sweep",
     "geoshield_site.scheduled_backups.sweep",
 ]

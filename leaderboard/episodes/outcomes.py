@@ -1,7 +1,7 @@
 """The scores and their parts on a run's cases, for the run itself and for the baselines.
 
 A run stores no parts, and no baseline has played the cases of a check or of a fresh task. Both are worked
-out when somebody first looks, a little with each request, and kept as `EpisodeOutcome`s.
+out when somebody first looks, a little with each request, and kept for a while as `EpisodeOutcome`s.
 """
 
 import hashlib
@@ -9,8 +9,11 @@ import json
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 from functools import cached_property
 from typing import Any, NamedTuple
+
+from django.utils import timezone
 
 from environment.turns import pause
 from geoshield import GeoShieldError, __version__, recording, runner, score_parts
@@ -22,6 +25,11 @@ from geoshield.wire import Json
 from leaderboard.models import BaselineEpisode, EpisodeOutcome
 from submissions.models import PlayedEpisode, Submission
 from submissions.runs.cases import plan_of
+
+KEPT_FOR = timedelta(days=7)
+MOST_KEPT = 500_000
+# One long delete would hold up every other write.
+_ROWS_A_PASS = 20_000
 
 
 class Outcome(NamedTuple):
@@ -149,6 +157,16 @@ def collect(wanted: Sequence[tuple[RunCase, Sequence[str | None]]], seconds: flo
         ignore_conflicts=True,
     )
     return found
+
+
+def sweep() -> None:
+    """Delete the outcomes that are old or too many. A key cannot tell that its run or release is gone."""
+    dates = EpisodeOutcome.objects.order_by("-created_at").values_list("created_at", flat=True)
+    until = max([timezone.now() - KEPT_FOR, *dates[MOST_KEPT : MOST_KEPT + 1]])
+    stale = EpisodeOutcome.objects.filter(created_at__lte=until)
+    # Looking first spares SQLite a write lock on every pass.
+    if stale.exists():
+        stale.filter(pk__in=stale.values("pk")[:_ROWS_A_PASS]).delete()
 
 
 def _digest(*values: Any) -> str:

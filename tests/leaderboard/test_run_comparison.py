@@ -14,7 +14,7 @@ from leaderboard.models import EpisodeOutcome
 from submissions.models import PlayedEpisode
 from submissions.runs.cases import plan_of
 from tests.factories import make_round, make_team, signed_in
-from tests.leaderboard.playing import play, start
+from tests.leaderboard.playing import ago, play, start
 from tests.submissions.rows import fresh, publish
 
 pytestmark = pytest.mark.django_db
@@ -162,6 +162,22 @@ def test_a_large_comparison_is_worked_out_over_several_requests(team, owner, mon
     EpisodeOutcome.objects.all().delete()
     monkeypatch.setattr(views, "seconds_over_share", lambda request: 40)
     assert ' again="40"' in compare(owner, run).text and not EpisodeOutcome.objects.exists()
+
+
+def test_old_and_surplus_outcomes_are_swept_and_then_worked_out_again(team, owner, monkeypatch):
+    run, kept = check(team, "rules", ["triage/1"]), EpisodeOutcome.objects.order_by("-created_at")
+    before = means(compare(owner, run).context["comparison"])
+    keys = list(kept.values_list("key", flat=True))
+    for days, key in enumerate(keys):
+        kept.filter(key=key).update(created_at=ago(days=days, hours=1))
+    assert len(keys) > 7
+
+    outcomes.sweep()
+    assert list(kept.values_list("key", flat=True)) == keys[:7]
+    monkeypatch.setattr(outcomes, "MOST_KEPT", 2)
+    outcomes.sweep()
+    assert list(kept.values_list("key", flat=True)) == keys[:2]
+    assert means(compare(owner, run).context["comparison"]) == before
 
 
 def test_a_task_that_cannot_be_replayed_is_named_and_costs_no_other(team, owner, monkeypatch):
