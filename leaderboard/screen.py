@@ -22,6 +22,8 @@ from submissions.models import PlayedEpisode
 
 MOST_ROWS = 1000
 _ROWS_ON_SCREEN, _ROWS_IN_FRAME = 100, 10
+# Anyone may ask for any number of rows, and a list for each number would fill the process's memory.
+_ROWS_KEPT = (10, 30, 100, 300, MOST_ROWS)
 _NEWS = 5
 _ANNOUNCEMENTS = 3
 _TEAMS_REPLAYED = 3
@@ -61,9 +63,10 @@ def _top_rows(request: HttpRequest, leaderboard: Leaderboard, default: int) -> J
     """Return the context of the first rows, as many as `?top=` asks for."""
     asked = request.GET.get("top", "")
     count = min(max(int(asked), 1), MOST_ROWS) if asked.isdecimal() and len(asked) < 10 else default
+    kept = next(size for size in _ROWS_KEPT if size >= count)
 
     def find() -> list[Json]:
-        standings = list(leaderboard.standings()[:count])
+        standings = list(leaderboard.standings()[:kept])
         rows = drawing.table([leaderboard.row(each) for each in standings], [])[0]
         last_seen = _last_seen(leaderboard, standings)
         return [
@@ -71,7 +74,7 @@ def _top_rows(request: HttpRequest, leaderboard: Leaderboard, default: int) -> J
             for row, each, seen in zip(rows, standings, last_seen, strict=True)
         ]
 
-    rows = leaderboard.cached(("top", count), find)
+    rows = leaderboard.cached(("top", kept), find)[:count]
     order = " ".join(row["key"] for row in rows)
     return {"leaderboard": leaderboard, "round": leaderboard.round, "rows": rows, "order": order}
 

@@ -9,7 +9,7 @@ from django.test import Client
 from PIL import Image
 
 from event.look import Look
-from leaderboard import baselines, card, history
+from leaderboard import baselines, cache, card, history
 from leaderboard.publishing import publish
 from leaderboard.rulings import disqualify
 from tests.factories import make_round, make_team
@@ -114,6 +114,14 @@ def test_only_the_embed_may_be_framed_and_it_knows_no_viewer(client, round, team
         reply = client.get(f"/rounds/spring{path}")
         assert reply["X-Frame-Options"] == "DENY"
         assert "frame-ancestors 'none'" in reply["Content-Security-Policy"]
+
+
+def test_a_visitor_cannot_fill_the_cache_by_asking_for_every_number_of_rows(client, round):
+    client.get("/rounds/spring/embed")
+    before = len(cache._entries)
+    for top in range(990, 1000):
+        client.get(f"/rounds/spring/embed?top={top}")
+    assert len(cache._entries) == before + 1
 
 
 def test_a_links_picture_and_its_address_follow_the_board(client, round, teams):
