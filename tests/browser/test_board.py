@@ -179,3 +179,18 @@ publishing.publish(round, None)""")
     page.keyboard.press("ArrowRight")
     expect(page.locator("#replay")).to_have_count(0)
     expect(names.first).to_have_text(hall.team(12))
+
+
+def test_a_reveal_brings_in_a_team_whose_score_the_public_never_saw(page, hall):
+    hall.do("""
+publishing.verification_failures = lambda *arguments: []
+round = change(round, freezes=ago(seconds=0))
+finish(round, make_team(f"Team 13 {SLUG}", make_user(email=f"13@{SLUG}.example")), [0.5, 0.01])
+baselines.play_all(change(round, closes=ago(seconds=0)))
+publishing.publish(round, None)""")
+    page.goto(f"{hall.path}/screen?reveal")
+    last = page.locator("#rows li").last
+    expect(last).to_be_visible()
+    expect(last).to_have_text("?")
+    page.keyboard.press("Space")
+    expect(last).to_contain_text(hall.team(13))

@@ -86,7 +86,8 @@ export class Moves {
     const scores = new Map();
     for (const cell of board.querySelectorAll("[data-key] > .score")) {
       const { key } = cell.parentElement.dataset;
-      scores.set(key, cell.firstChild.data);
+      // A reveal leaves it empty where the public has seen no score.
+      scores.set(key, cell.firstChild?.data);
       const isNews = this.#scores.has(key) ? this.#scores.get(key) !== scores.get(key) : ranks.has(key) && !this.#ranks?.has(key);
       if (isSameBoard && isNews) flash(cell.parentElement);
     }
