@@ -44,12 +44,7 @@ class Replay:
     notes: Sequence[str] = ()
 
     def to_html(self) -> str:
-        page = Element("html", lang="en")
-        head = SubElement(page, "head")
-        head.extend(player())
-        SubElement(head, "title").text = f"{self.heading} · GeoShield"
-        SubElement(page, "body").append(self.content())
-        return f"<!doctype html>\n{tostring(page, encoding='unicode', method='html')}\n"
+        return _page(f"{self.heading} · GeoShield", self.content())
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the replay as one HTML file."""
@@ -65,12 +60,13 @@ class Replay:
         for note in self.notes:
             SubElement(main, "p", {"class": "notice"}).text = note
         SubElement(main, "noscript").text = "This page needs JavaScript."
-        SubElement(main, "div", id="alert", role="alert")
-        SubElement(main, "div", {"class": "stack"}, id="station", hidden="")
+        main.extend(_station())
         sides = [{"name": name, "episode": episode} for name, episode in self.episodes.items()]
         name, data = ("trajectory", sides[0]["episode"]) if len(sides) == 1 else ("sides", sides)
         main.append(_json_script(data, type="application/json", id=name))
         main.append(_json_script(_environment(self.engine), type="application/json", id="environment"))
+        if len(sides) > 1:
+            SubElement(main, "template", id="replay-frame").append(_side_frame())
         return main
 
     def _repr_html_(self) -> str:
@@ -81,8 +77,7 @@ class Replay:
 
 def player() -> list[Element]:
     """Return the elements for the head of a replay's page. They are the same for every replay."""
-    in_frames = {"data-in-frames": ""}
-    start = Element("script", in_frames, type="module")
+    start = Element("script", type="module")
     start.text = f'import "{_module_name(STATIC / _ENTRY)}";'
     return [
         Element("meta", charset="utf-8"),
@@ -90,9 +85,32 @@ def player() -> list[Element]:
         Element("meta", {"http-equiv": "Content-Security-Policy"}, content=_NO_NETWORK),
         Element("link", rel="icon", href=_embedded(STATIC / "mark.svg", [])),
         *(Element("link", rel="stylesheet", href=_embedded(STATIC / name, [])) for name in _STYLESHEETS),
-        _json_script({"imports": _modules()}, type="importmap", **in_frames),
+        _json_script({"imports": _modules()}, type="importmap"),
         start,
     ]
+
+
+def _page(title: str, main: Element, body_class: str = "") -> str:
+    page = Element("html", lang="en")
+    head = SubElement(page, "head")
+    head.extend(player())
+    SubElement(head, "title").text = title
+    SubElement(page, "body", {"class": body_class}).append(main)
+    return f"<!doctype html>\n{tostring(page, encoding='unicode', method='html')}\n"
+
+
+def _station() -> list[Element]:
+    return [
+        Element("div", id="alert", role="alert"),
+        Element("div", {"class": "stack"}, id="station", hidden=""),
+    ]
+
+
+def _side_frame() -> Element:
+    """Return the frame that each of several agents plays in. The site's is `parts/replay_frame.html`."""
+    main = Element("main", {"class": "dashboard"})
+    main.extend(_station())
+    return Element("iframe", title="Replay", srcdoc=_page("Replay", main, "side"))
 
 
 def _environment(engine: Engine) -> Json:

@@ -2,7 +2,8 @@
 //
 // It plays in a frame that runs the replay page's own script, as a side of a comparison does. So whatever a view
 // holds goes with the frame, however many hours the screen stays open.
-import { byId, html } from "../dashboard/dom.js";
+import { html } from "../dashboard/dom.js";
+import { newFrame } from "../replay/sides.js";
 
 const STEP_MS = 1200;
 const HOLD_MS = 5000;
@@ -22,13 +23,6 @@ async function fetchEpisode(url, signal) {
   return JSON.parse(page.getElementById("trajectory").textContent);
 }
 
-function newFrame() {
-  const main = html("main", { class: "dashboard" }, html("div", { id: "alert", hidden: true }), html("div", { id: "station", class: "stack", hidden: true }));
-  const head = html("head", {}, html("title", {}, "Replay"), byId("replay-page").content.cloneNode(true));
-  const page = html("html", { lang: "en", class: "projected" }, head, html("body", {}, main));
-  return html("iframe", { title: "Replay", tabindex: -1, srcdoc: `<!doctype html>${page.outerHTML}` });
-}
-
 function fit(frame) {
   const { clientWidth: width, clientHeight: height } = frame.parentElement;
   const scale = Math.max(width / FRAME_WIDTH, 0.6);
@@ -41,7 +35,7 @@ export async function playReplay(board, { url, team, about }, signal) {
   const loading = AbortSignal.any([signal, AbortSignal.timeout(LOAD_MS)]);
   const episode = await fetchEpisode(url, loading).catch(() => null);
   if (!episode) return;
-  const frame = newFrame();
+  const frame = newFrame({ tabIndex: -1 });
   const tell = (message) => frame.contentWindow.postMessage(message, "*");
   const panel = html("section", { id: "replay", class: "loading", "data-own": true },
     html("h2", {}, html("bdi", {}, team), html("span", {}, `Replay · ${about}`)),

@@ -7,20 +7,15 @@ import { persistently } from "../dashboard/alert.js";
 import { byId, fill, html } from "../dashboard/dom.js";
 import { clockText, transport } from "./transport.js";
 
-/** The page of a side: this page's styles and the scripts marked for it, around an empty station. */
-function frameSource() {
-  const shared = document.querySelectorAll("link[rel=stylesheet], script[data-in-frames]");
-  const main = html("main", { class: "dashboard" }, html("div", { id: "alert", role: "alert" }), html("div", { id: "station", class: "stack", hidden: true }));
-  const head = html("head", {}, html("title", {}, "Replay"), [...shared].map((element) => element.cloneNode(true)));
-  return `<!doctype html>${html("html", { lang: "en" }, head, html("body", { class: "side" }, main)).outerHTML}`;
-}
+/** A new frame that runs `asSide`. The page holds it as a template, so that no script has to write markup. */
+export const newFrame = (properties) => Object.assign(document.importNode(byId("replay-frame").content.firstElementChild), properties);
 
 /** Each side has a `name`, an `episode`, and perhaps a `note`. */
 export function sideBySide(sides, environment) {
   const end = Math.max(...sides.map(({ episode }) => episode.steps.length));
   const controls = transport(end);
   const clock = html("span", { id: "shared-clock", class: "label" });
-  const frames = sides.map(({ name }) => html("iframe", { title: `Replay of ${name}`, srcdoc: frameSource() }));
+  const frames = sides.map(({ name }) => newFrame({ title: `Replay of ${name}` }));
   const tell = (frame, message) => frame.contentWindow.postMessage(message, "*");
   let position = 0;
 
