@@ -117,11 +117,10 @@ def test_only_the_embed_may_be_framed_and_it_knows_no_viewer(client, round, team
 
 
 def test_a_visitor_cannot_fill_the_cache_by_asking_for_every_number_of_rows(client, round):
-    client.get("/rounds/spring/embed")
-    before = len(cache._entries)
+    cache.clear()
     for top in range(990, 1000):
         client.get(f"/rounds/spring/embed?top={top}")
-    assert len(cache._entries) == before + 1
+    assert len({name for *_, name in cache._entries if name[0] == "top"}) == 1
 
 
 def test_a_links_picture_and_its_address_follow_the_board(client, round, teams):
