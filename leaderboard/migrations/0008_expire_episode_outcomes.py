@@ -5,15 +5,14 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('leaderboard', '0007_episode_outcomes'),
+        ("leaderboard", "0007_episode_outcomes"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='episodeoutcome',
-            name='created_at',
+            model_name="episodeoutcome",
+            name="created_at",
             field=models.DateTimeField(db_index=True, default=django.utils.timezone.now),
         ),
     ]
