@@ -53,7 +53,8 @@ def server_of(private: Json) -> Server:
         private["url"],
         token,
         partial(guarded_socket, networks_for_organizers()),
-        claim=lambda: database.start(cache.set, key, True, WAIT_SECONDS + 2),
+        # A run goes on waiting even if its claim cannot be stored.
+        claim=lambda: database.start(cache.set, key, True, WAIT_SECONDS + 2).exception(),
         is_claimed=lambda: database.start(cache.has_key, key).result(),
     )
 

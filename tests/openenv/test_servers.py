@@ -4,7 +4,7 @@ import json
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from io import StringIO
 from types import SimpleNamespace
 
@@ -43,11 +43,20 @@ def add(servers, monkeypatch):
         call_command(
             "addopenenv", name, url or servers[name], *map(str, options), stdout=(said := StringIO())
         )
+        # An earlier test, or the trial itself, may have waited for a place and so claimed the server.
+        cache.clear()
         return said.getvalue()
 
-    yield add
-    # The cache's table is no model's, so it would carry a run's claim into the next test.
-    cache.clear()
+    return add
+
+
+@contextmanager
+def as_practice():
+    token = REQUESTER.set(SimpleNamespace(waiting=nullcontext))
+    try:
+        yield
+    finally:
+        REQUESTER.reset(token)
 
 
 async def repeat(message, request):
@@ -154,9 +163,9 @@ def test_a_late_reply_fails_the_run_for_the_platform_and_answers_no_later_step(
 def test_practice_that_holds_every_place_gives_way_to_a_waiting_run(add, client, monkeypatch):
     add("digits")
     monkeypatch.setattr(openenv_engine, "IDLE_SECONDS", 600)
-    engine, practice = get_engine("digits"), REQUESTER.set(SimpleNamespace(waiting=nullcontext))
-    visitors = [engine.start(Case(1, seed)) for seed in range(2)]
-    # Another thread works for no requester, as a worker does.
+    engine = get_engine("digits")
+    with as_practice():
+        visitors = [engine.start(Case(1, seed)) for seed in range(2)]
     with ThreadPoolExecutor() as threads:
         ranked = threads.submit(engine.start, Case(1, 3))
         wait_for(engine.server().is_claimed)
@@ -164,8 +173,8 @@ def test_practice_that_holds_every_place_gives_way_to_a_waiting_run(add, client,
             with pytest.raises(EngineBusyError):
                 visitor.step({"digit": 0})
         ranked.result().close()
-    refused = client.post("/envs/digits/reset", {}, "application/json")
-    REQUESTER.reset(practice)
+    with as_practice():
+        refused = client.post("/envs/digits/reset", {}, "application/json")
     assert refused.status_code == 503 and "runs need every place" in refused.text
 
     cache.clear()
@@ -178,9 +187,9 @@ def test_idle_practice_gives_up_its_place_and_goes_on_only_where_episodes_repeat
     assert ("ignores seeds" in add(name)) == (name == "unseeded")
     monkeypatch.setattr(openenv_engine, "IDLE_SECONDS", 0.01)
     monkeypatch.setattr(openenv_engine, "LONG_IDLE_SECONDS", 0.01)
-    engine, practice = get_engine(name), REQUESTER.set(SimpleNamespace(waiting=nullcontext))
-    idle = [engine.start(Case(1, seed)) for seed in range(2)]
-    REQUESTER.reset(practice)
+    engine = get_engine(name)
+    with as_practice():
+        idle = [engine.start(Case(1, seed)) for seed in range(2)]
     ranked = [engine.start(Case(1, seed)) for seed in range(2)]
     with monkeypatch.context() as patch, pytest.raises(EngineBusyError):
         patch.setattr(session, "WAIT_SECONDS", 0)
