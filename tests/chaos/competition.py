@@ -69,7 +69,8 @@ def _compete(stack, cluster, count, seed, report):
     for user in users:
         user.join(max(0, give_up - time.monotonic()))
     # An upload that the round refused at its close has still started a check.
-    while observer.unfinished and time.monotonic() < give_up:
+    left_at = time.monotonic()
+    while observer.idle_at < left_at and time.monotonic() < give_up:
         time.sleep(0.2)
     observer.leaving.set()
     observer.join()

@@ -37,10 +37,8 @@ class Observer(threading.Thread):
 
         It leaves out the time in which PostgreSQL itself was down, or the Redis that a connected agent needs.
         """
-
-    @property
-    def unfinished(self):
-        return len(self._stood)
+        self.idle_at = float("-inf")
+        """When the latest look that found no unfinished submission began."""
 
     def standing_still(self):
         """Whether the site, or one submission, has stood still for longer than a single fault explains."""
@@ -63,9 +61,12 @@ class Observer(threading.Thread):
                     self._look(connection)
 
     def _look(self, connection):
+        began = time.monotonic()
         rows = connection.cursor(row_factory=namedtuple_row).execute(_UNFINISHED).fetchall()
         [last] = connection.execute("SELECT max(id) FROM submissions_playedepisode").fetchone()
         now = time.monotonic()
+        if not rows:
+            self.idle_at = began
         self.site_stall = max(self.site_stall, now - self._stored_at)
         if last != self._last_episode or not rows:
             self._last_episode, self._stored_at = last, now
