@@ -22,6 +22,7 @@ from tests.harness.site import Site
 
 CPU_SECONDS = 0.02
 AGENT = f"""
+import os
 import time
 
 called = False
@@ -32,7 +33,8 @@ def act(request):
     while time.process_time() < until:
         pass
     if not called:
-        print(time.time())
+        # In one write, since the run's other sandboxes share the log.
+        os.write(2, b"%f\\n" % time.time())
         called = True
     return {{"action": "ignore"}}
 """
