@@ -28,6 +28,10 @@ class EngineBusyError(EngineError):
     """An engine has no room for another episode now, but will when one of its episodes ends."""
 
 
+class EngineDownError(EngineError):
+    """An engine's server cannot be reached now, as while it restarts or wakes."""
+
+
 class ReplayError(GeoShieldError):
     """A bundle could not be replayed on this machine, which says nothing for or against it."""
 

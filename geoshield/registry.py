@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 
@@ -13,7 +13,8 @@ from geoshield.engine import Engine, Task
 from geoshield.errors import RequestError, UnavailableError
 from geoshield.parsing import label, shown, whole_number
 from geoshield.plugins import Loader, LoadError, Source
-from geoshield.stored import Catalog
+from geoshield.stored import Catalog, make_engine
+from geoshield.wire import Json
 
 # These are also entry points in pyproject.toml. Listing them here fixes their order, spares most programs
 # the scan of installed packages, and keeps a plug-in from taking their ids.
@@ -188,12 +189,21 @@ def use_catalog(catalog: Catalog) -> None:
 
 @contextmanager
 def carrying(engines: Mapping[str, Engine]) -> Iterator[None]:
-    """Find these stored engines, by id, within the block and this thread. They are a bundle's own."""
+    """Find these stored engines, by id, within the block and this thread, as a bundle needs."""
     token = _carried.set(engines)
     try:
         yield
     finally:
         _carried.reset(token)
+
+
+def carrying_benchmark(env: str, message: Json) -> AbstractContextManager[None]:
+    """Find `env` within the block, if it is an organizer's benchmark that this site's message defines."""
+    match message:
+        case {"benchmark": {"kind": str(kind), "settings": dict(settings)}}:
+            engine = make_engine(engine_id_of(env), kind, settings)
+            return carrying({engine.id: engine})
+    return nullcontext()
 
 
 def _stored(name: str) -> Engine | None:

@@ -12,6 +12,7 @@ from geoshield.engine import Agent, Case, Engine, Episode
 from geoshield.parsing import label
 from geoshield.recording import Recorder
 from geoshield.registry import short_name
+from geoshield.stored import benchmark_field
 from geoshield.wire import Json
 
 DEFAULT_REPLY_SECONDS = 30
@@ -44,6 +45,7 @@ def act_request(
         "observation": observation,
         "previous_actions": [repeated_part(engine, action) for action in previous_actions],
         "deadline_ms": round(reply_seconds * 1000),
+        **benchmark_field(engine),
     }
 
 

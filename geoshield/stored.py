@@ -1,7 +1,8 @@
 """Engines that are made from data in place of a package: an organizer's question set or OpenEnv server.
 
 A site keeps the data in its database. A round's terms, and so its bundle, carry the public part of it, from
-which `geoshield verify` makes the same engine with only the kit.
+which `geoshield verify` makes the same engine with only the kit. So do the requests to an agent, from which
+the kit's own agents learn the rules.
 """
 
 import pkgutil
@@ -27,8 +28,11 @@ class StoredEngine(Engine):
     the engine. `private` never leaves the site, so it is empty in `verify`. Raise `ValueError` for bad ones.
     """
 
+    kind: str
+
     def __init__(self, name: str, version: int, settings: Json, private: Json) -> None:
         self.name, self.version = name, version
+        self.definition = {"kind": self.kind, "settings": settings}
 
 
 class Catalog:
@@ -53,6 +57,11 @@ def make_engine(engine_id: str, kind: str, settings: Json, private: Json | None 
     if problems := declaration_problems(engine):
         raise RequestError(f"{shown(engine_id)} cannot be an environment: {problems[0]}")
     return engine
+
+
+def benchmark_field(engine: Engine) -> Json:
+    """Return the field by which a message carries a stored engine, for `registry.carrying_benchmark`."""
+    return {"benchmark": engine.definition} if isinstance(engine, StoredEngine) else {}
 
 
 def engines_in(terms: object) -> dict[str, Engine]:

@@ -12,6 +12,7 @@ from environment.views.base import EpisodeApiView, reply
 from geoshield.errors import RequestError
 from geoshield.local import describe, describe_tasks
 from geoshield.registry import all_engines
+from geoshield.stored import benchmark_field
 
 
 class EnvironmentsView(EpisodeApiView):
@@ -26,7 +27,7 @@ class TasksView(EpisodeApiView):
 
 class InfoView(EpisodeApiView):
     def get(self, request: HttpRequest, **url: str) -> HttpResponse:
-        return reply(describe(self.engine))
+        return reply({**describe(self.engine), **benchmark_field(self.engine)})
 
 
 class MetadataView(EpisodeApiView):

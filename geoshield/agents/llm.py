@@ -12,8 +12,7 @@ from geoshield.agents.model_settings import ModelSettings, read_model_settings
 from geoshield.agents.prompt import ASK_AGAIN, prompt_messages, reply_format, reply_schema
 from geoshield.agents.reply_format import answer_in
 from geoshield.parsing import shown
-from geoshield.questions.engine import stand_in
-from geoshield.registry import carrying
+from geoshield.registry import carrying_benchmark
 from geoshield.wire import Json
 
 logger = logging.getLogger(__name__)
@@ -60,7 +59,7 @@ class LanguageModelAgent:
 
     def attempts(self, request: Json) -> list[tuple[Call, Move]]:
         """Ask the model for this step, and return each call with its move. The last move is played."""
-        with carrying(stand_in(request)):
+        with carrying_benchmark(request["env"], request):
             return self._attempts(request)
 
     def _attempts(self, request: Json) -> list[tuple[Call, Move]]:

@@ -16,8 +16,8 @@ from geoshield.agents.import_path import add_team_folders
 from geoshield.agents.program import ProgramAgent, command_of
 from geoshield.agents.raised import Raised
 from geoshield.engine import Agent, Engine
-from geoshield.errors import GeoShieldError, RequestError, UnavailableError
-from geoshield.registry import carrying, get_engine
+from geoshield.errors import GeoShieldError, RequestError
+from geoshield.registry import carrying_benchmark, get_engine
 from geoshield.runner import awaited
 from geoshield.wire import Json
 
@@ -89,13 +89,8 @@ def built_in_agent(engine: Engine, name: str) -> Agent:
 
 
 def _built_in(name: str, request: Json) -> Any:
-    try:
+    with carrying_benchmark(request["env"], request):
         engine = get_engine(request["env"])
-    except UnavailableError:
-        from geoshield.questions.engine import stand_in
-
-        with carrying(stand_in(request)):
-            engine = get_engine(request["env"])
     return built_in_agent(engine, name)(request)
 
 

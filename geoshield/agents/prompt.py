@@ -1,7 +1,6 @@
 """What a language model is told, built from an environment's own rules and schemas."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 from geoshield import wire
@@ -26,7 +25,6 @@ def prompt_messages(request: Json) -> list[Json]:
     ]
 
 
-@cache
 def reply_format(env: str) -> ReplyFormat:
     return ReplyFormat(get_engine(env).schemas()["action"])
 
@@ -37,7 +35,6 @@ def reply_schema(request: Json) -> Json:
     return enforceable((ReplyFormat(legal) if legal else reply_format(request["env"])).schema)
 
 
-@cache
 def system_prompt(env: str, task_id: int) -> str:
     """Return the system message, which is the same at every step so that servers can cache it."""
     return task_prompt(get_engine(env), task_id)

@@ -12,8 +12,8 @@ from geoshield import runner, wire
 from geoshield.agents.loading import load_local_agent
 from geoshield.engine import SPLITS, SUCCESS_SCORE, Agent, Engine, Result
 from geoshield.local import LocalEnv
-from geoshield.parsing import whole_number
-from geoshield.registry import DEFAULT_ENV, get_engine, get_task, short_name
+from geoshield.parsing import label, shown, whole_number
+from geoshield.registry import DEFAULT_ENV, carrying_benchmark, engine_id_of, get_engine, short_name
 
 if TYPE_CHECKING:
     from geoshield.client import RemoteEnv
@@ -33,17 +33,20 @@ def command(spec: str, env: str | None, task: str | None, seed: int, split: str,
 
     The exit status is 0 when all were played to their end, whatever they scored.
     """
-    if task and whole_number(task) is None:
-        named_engine, named_task = get_task(task)
-        if env and get_engine(env).id != named_engine.id:
-            raise click.UsageError(f"{task} is not a task of {env}")
-        env, task = named_engine.id, str(named_task.task_id)
+    named_env, _, number = (task or "").rpartition("/")
+    if task and whole_number(number) is None:
+        raise click.UsageError(f"unknown task {shown(task)}; tasks are named like 2 or {DEFAULT_ENV}/2")
+    if env and named_env and engine_id_of(f"{label(env)}") != engine_id_of(f"{label(named_env)}"):
+        raise click.UsageError(f"{task} is not a task of {env}")
+    env = env or named_env or None
     with redirect_stdout(sys.stderr):
         agent = load_local_agent(spec)
     model = _one_word(getattr(agent, "model", spec))
     with geoshield.connect(url, env=env) if url else geoshield.make(env or DEFAULT_ENV) as session:
-        engine = get_engine(env or session.info()["id"])
-        for chosen in [engine.task(whole_number(task))] if task else engine.tasks:
+        info = session.info()
+        with carrying_benchmark(info["id"], info):
+            engine = get_engine(info["id"])
+        for chosen in [engine.task(whole_number(number))] if task else engine.tasks:
             click.echo(f"[START] task={chosen.task_id} env={short_name(engine)} model={model}")
             _play(session, engine, agent, chosen.task_id, seed, split)
 

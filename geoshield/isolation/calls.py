@@ -20,7 +20,7 @@ from typing import Any
 
 from geoshield import registry, runner
 from geoshield.engine import Case, Engine, Episode, Result
-from geoshield.errors import EngineBusyError, EngineError
+from geoshield.errors import EngineBusyError, EngineDownError, EngineError
 from geoshield.isolation.process import REQUESTER, Pool, Process, waiting
 from geoshield.isolation.proxies import ChildEpisode, IsolatedEngine
 from geoshield.plugins import result_problems
@@ -28,6 +28,7 @@ from geoshield.wire import Json
 
 _THREADS_AN_ENGINE = 32
 _FULL_SECONDS = 30 * 60
+WAKE_SECONDS = 45
 
 _built_in_pool: Pool | None = None
 _last_start: dict[str, float] = {}
@@ -48,16 +49,23 @@ async def start_episode(engine: Engine, case: Case) -> Episode:
     """Start an episode without holding up the event loop. Raises `EngineError` if the engine fails.
 
     While the engine is full this waits, unless it has started no episode of this process for a long time.
+    A server that is down gets time to wake. A step gets none: its episode would have to begin again, and an
+    agent that can end a session could then be rid of any episode that goes badly.
     """
     if is_quick(engine, case.task_id):
         return engine.start(case)
-    began = time.monotonic()
+    began = answered = time.monotonic()
     while True:
         try:
             episode = await _try_start(engine, case)
         except EngineBusyError:
-            if time.monotonic() - max(began, _last_start.get(engine.id, began)) > _FULL_SECONDS:
+            answered = time.monotonic()
+            if answered - max(began, _last_start.get(engine.id, began)) > _FULL_SECONDS:
                 raise
+        except EngineDownError:
+            if time.monotonic() - answered > WAKE_SECONDS:
+                raise
+            await asyncio.sleep(1)
         else:
             _last_start[engine.id] = time.monotonic()
             return episode

@@ -68,6 +68,7 @@ class Settings(BaseModel):
 
 
 class OpenEnvEngine(StoredEngine):
+    kind = KIND
     # Even a server that repeats its episodes may be gone or changed when somebody verifies a round.
     replayable = False
 

@@ -19,7 +19,7 @@ from websockets.sync.client import connect
 from yarl import URL
 
 from geoshield import wire
-from geoshield.errors import EngineBusyError, EngineError, RequestError
+from geoshield.errors import EngineBusyError, EngineDownError, EngineError, RequestError
 from geoshield.protocol.causes import ForbiddenAddressError
 from geoshield.wire import Json
 
@@ -57,6 +57,10 @@ class ServerError(EngineError):
     def __init__(self, problem: str, detail: object = "") -> None:
         super().__init__(f"the environment's server {problem}")
         self.detail = str(detail)[:300]
+
+
+class UnreachableError(ServerError, EngineDownError):
+    """No connection to the server could be opened."""
 
 
 class RaisedError(ServerError):
@@ -196,7 +200,7 @@ def unreachable(error: BaseException) -> ServerError:
             "the operator can allow a private network with GEOSHIELD_AGENT_NETWORKS",
         )
     logger.warning("an environment's server cannot be reached: %r", error)
-    return ServerError("cannot be reached", error)
+    return UnreachableError("cannot be reached", error)
 
 
 def _connected_socket(server: Server, url: URL) -> socket.socket:

@@ -10,11 +10,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from geoshield.engine import Agent, Case, Engine, Episode, Outcome, Task
+from geoshield.engine import Agent, Case, Episode, Outcome, Task
 from geoshield.errors import RequestError
 from geoshield.parsing import label
 from geoshield.questions.graders import GRADERS, LETTERS, grade
-from geoshield.registry import engine_id_of, is_available
 from geoshield.stored import StoredEngine
 from geoshield.wire import Json
 
@@ -57,6 +56,8 @@ class _Question(BaseModel):
 
 class QuestionSet(StoredEngine):
     """`private` has `practice`, a list of questions for each task."""
+
+    kind = KIND
 
     def __init__(self, name: str, version: int, settings: Json, private: Json) -> None:
         super().__init__(name, version, settings, private)
@@ -147,23 +148,3 @@ def verdict(score: float) -> str:
 def _guess(request: Json) -> Json:
     luck, choices = random.Random(request["episode_id"]), request["observation"].get("choices")
     return {"answer": luck.choice(LETTERS[: len(choices)]) if choices else str(luck.randrange(10))}
-
-
-def stand_in(request: Json) -> dict[str, Engine]:
-    """Return an engine for a request from a site's question set, for `registry.carrying`; else nothing.
-
-    A team's machine does not have the set, and the kit's agents need only the rules that all sets share.
-    """
-    task = f"{request['env']}/{request['task_id']}"
-    if "question" not in request["observation"] or is_available(task):
-        return {}
-    name, _, version = engine_id_of(task).rpartition("-v")
-    engine = _UnknownSet(name, int(version), {"grader": "exact", "tolerance": 0, "subjects": []}, {})
-    engine.description = "A set of questions."
-    engine.tasks = [Task(request["task_id"], "Questions", "standard", "Answer the question.", 1, 0.0)]
-    return {engine.id: engine}
-
-
-class _UnknownSet(QuestionSet):
-    def rules(self) -> Json:
-        return {"answering": list(_HOW_TO_ANSWER)}

@@ -7,7 +7,9 @@ from geoshield.runner import act_request, local_episode_id
 from geoshield.wire import Json
 
 _INTEGER = {"type": "integer"}
+_BENCHMARK = {"type": "object", "description": "The public settings of a question set or an OpenEnv server."}
 _ACT_REQUEST = record(
+    {"benchmark": _BENCHMARK},
     type={"const": "act"},
     episode_id={**TEXT, "description": "The same for every step of one episode."},
     env={**TEXT, "description": "The environment's name."},

@@ -1,6 +1,8 @@
 """Organizers' OpenEnv servers: the real library's, and scripted ones for what it would never send."""
 
+import itertools
 import json
+import re
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +18,7 @@ from websockets.sync.server import serve as serve_sockets
 
 from geoshield.engine import Case
 from geoshield.errors import EngineBusyError, EngineError
+from geoshield.isolation import calls
 from geoshield.isolation.process import REQUESTER
 from geoshield.openenv import engine as openenv_engine
 from geoshield.openenv import session
@@ -26,7 +29,9 @@ from rounds.editing import close_now
 from rounds.models import Benchmark
 from submissions.pages.starter import starter_agent
 from tests.factories import make_team, make_user, signed_in
+from tests.harness.model import FakeModel
 from tests.harness.processes import wait_for
+from tests.harness.site import Site
 from tests.plugins.test_rounds import load, verify
 from tests.submissions.rows import enter, fresh
 from tests.submissions.test_starter import agent_in
@@ -79,6 +84,57 @@ def test_the_starter_plays_a_server_with_an_action_that_it_takes(add, client):
     episode = client.post("/envs/echo/reset", {}, "application/json").json()["session_id"]
     reply = client.post("/envs/echo/step", {"session_id": episode, "action": action}, "application/json")
     assert (reply.json()["done"], reply.json()["info"].get("error")) == (False, None)
+
+
+def test_the_kit_plays_a_server_and_a_question_set_that_only_the_site_has(servers, on_servers):
+    def answer(messages):
+        shown = re.search(r'Observation: .*"digit":(\d)', messages[1]["content"])
+        knows_action = '"trick"' in messages[0]["content"]
+        return json.dumps({"digit": int(shown[1])} if knows_action else {"answer": "tin"})
+
+    with Site(on_servers) as site, FakeModel(answer) as model:
+        (site.folder / "quiz.csv").write_text("question,answer\nSn?,tin\nStannum?,tin\n")
+        site.manage("loadquestions", "quiz", "quiz.csv", "--practice", "0.5")
+        site.manage("addopenenv", "digits", servers["roomy"], "--returns", "0", "3")
+        site.load_round("""
+            slug = "own"
+            title = "Own"
+            kind = "open"
+            opens = 2020-01-01T00:00:00Z
+            tasks = ["digits/1", "quiz/1"]
+            episodes_per_task = 1
+        """)
+        token = site.start().add_team("Red").token
+
+        def kit(*words):
+            done = site.run(
+                "geoshield", *words, GEOSHIELD_URL=site.url, GEOSHIELD_TOKEN=token, **model.settings
+            )
+            assert done.returncode == 0, done.stderr
+            return done.stdout
+
+        for task in ["digits/1", "quiz/1"]:
+            assert "score=1.00" in kit("play", "--agent", "llm", "--url", site.url, "--task", task)
+        played = kit("play", "--agent", "random", "--url", f"{site.url}/envs/digits")
+        assert played.count("error=null") == 3
+        assert json.loads(kit("submit", "--agent", "llm", "--round", "own", "--json"))["score"] == 1
+
+
+@pytest.mark.parametrize(("refusals", "status"), [(2, "finished"), (10**6, "failed")])
+def test_a_run_gives_a_sleeping_server_time_to_wake(add, team, serve, work, monkeypatch, refusals, status):
+    add("digits")
+    run = enter(team, load(tasks=["digits/1"]), serve(act=repeat).url, concurrency=1)
+    tries, connect = itertools.count(), session._connected_socket
+
+    def sleepy(server, url):
+        if next(tries) < refusals:
+            raise ConnectionRefusedError
+        return connect(server, url)
+
+    monkeypatch.setattr(session, "_connected_socket", sleepy)
+    monkeypatch.setattr(calls, "WAKE_SECONDS", 60 if status == "finished" else 0.5)
+    work()
+    assert (fresh(run).status, fresh(run).charge == "refunded") == (status, status == "failed")
 
 
 def test_more_lanes_than_places_wait_and_the_round_verifies_without_the_server(

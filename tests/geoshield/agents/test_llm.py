@@ -8,6 +8,7 @@ from geoshield.agents import llm
 from geoshield.agents.model_settings import read_model_settings
 from geoshield.engine import Case
 from geoshield.registry import all_task_names, get_engine, get_task
+from geoshield.stored import make_engine
 from tests.harness.model import scripted
 
 pytestmark = pytest.mark.usefixtures("no_settings")
@@ -135,9 +136,16 @@ def test_each_server_is_given_only_its_own_key(monkeypatch, given, name, server,
 
 def test_it_answers_a_sites_question_set_with_nothing_installed(model):
     observation = {"question": "Which is a metal?", "choices": ["oak", "tin"]}
-    request = {"env": "quiz-v2", "task_id": 3, "observation": observation, "previous_actions": []}
-    model.answer = scripted('Tin is. {"answer": "B"}')
+    model.answer = lambda messages: 'Tin is. {"answer": "B"}'
+    agent = llm.from_settings()
 
-    assert llm.from_settings()(request) == {"answer": "B"}
-    system, user = (message["content"] for message in model.requests[0]["messages"])
-    assert "the letter" in system and "Which is a metal?" in user
+    # An organizer may replace a set under its name while the agent stays connected.
+    for subject in ["Metals", "Chemistry"]:
+        subjects = [{"name": subject, "ranked": 9, "practice": 0}]
+        engine = make_engine(
+            "quiz-v2", "questions", {"grader": "choice", "tolerance": 0, "subjects": subjects}
+        )
+
+        assert agent(runner.act_request(engine, 1, "e", observation, [])) == {"answer": "B"}
+        system, user = (message["content"] for message in model.requests[-1]["messages"])
+        assert "the letter" in system and subject in system and "Which is a metal?" in user

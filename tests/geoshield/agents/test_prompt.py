@@ -94,7 +94,7 @@ def test_rules_need_no_particular_keys(monkeypatch):
     rules = {"goal": "Say a number.", "range": [1, 9], "more": {"task_1": "Be quick.", "task_2": "Be slow."}}
     monkeypatch.setattr(type(engine), "rules", lambda self: rules)
 
-    text = prompt.system_prompt.__wrapped__("triage", 1)
+    text = prompt.system_prompt("triage", 1)
 
     assert "goal:\nSay a number.\nrange:\n[1,9]\nmore:\ntask_1:\nBe quick.\n\n" in text
 

@@ -30,7 +30,7 @@ export function logStep(view, { step, action, reward, done, info }) {
 
 function doctrine(rules, task) {
   // A plug-in's rules have keys of its own choice, beside those that `/info` adds.
-  const { name, id, title, description, tasks, ...all } = rules;
+  const { name, id, title, description, tasks, benchmark, ...all } = rules;
   const sections = Object.entries(rules.doctrine?.constructor === Object ? rules.doctrine : all);
   const own = sections.filter(([heading]) => heading === `task_${task.task_id}`);
   const shared = sections.filter(([heading]) => !/^task_\d+$/.test(heading));
