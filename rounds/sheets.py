@@ -11,7 +11,9 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import islice
+from decimal import Decimal
+from functools import partial
+from itertools import islice, tee
 from typing import IO, Any
 from xml.parsers import expat
 
@@ -103,13 +105,19 @@ def _csv(data: bytes, is_heading: Callable[[str], bool]) -> Iterator[Row]:
     text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", newline="")
     separator = _separator(text.read(_CHUNK_BYTES), is_heading)
     text.seek(0)
-    reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
+    read = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+    lines, again = tee(text)
+    reader, first_line = read(lines), 1
     try:
-        yield from reader
+        for row in reader:
+            own_lines = list(islice(again, reader.line_num - first_line + 1))
+            # A stray quote is harmless within a line, but one that runs over lines would swallow rows.
+            if len(own_lines) > 1:
+                next(read(own_lines, strict=True))
+            first_line = reader.line_num + 1
+            yield row
     except csv.Error:
-        raise RequestError(
-            f"line {reader.line_num}: a cell is too long; look for an unclosed quote"
-        ) from None
+        raise RequestError(f"line {first_line} has an unclosed quote, or a cell that is too long") from None
 
 
 def _separator(start: str, is_heading: Callable[[str], bool]) -> str:
@@ -167,10 +175,12 @@ def _sheet(sheet: Any, limits: Limits) -> Iterator[Row]:
 
 
 def _text(cell: Any) -> str:
-    """Return what the spreadsheet shows, which for 417 in the format 00000 is 00417."""
+    """Return what the spreadsheet shows, which for 417 in the format 00000 is 00417, and 25% for 0.25."""
     value = cell.value
     if cell.is_date:
         return DateText(value)
+    if type(value) in (int, float) and re.search("[0#] ?%", cell.number_format or ""):
+        return f"{Decimal(f'{value:.15g}').scaleb(2):f}%"
     if type(value) in (int, float) and float(value).is_integer():
         width = len(cell.number_format) if re.fullmatch("0+", cell.number_format or "") else 0
         return str(int(value)).zfill(width)

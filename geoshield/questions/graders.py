@@ -31,11 +31,16 @@ _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2212\u2044", "''\"\"-/", 
 _LETTER = re.compile(r"\(?([a-z])[.):]?")
 _LETTER_AND_TEXT = re.compile(r"\(?([a-z])[.):] (.+)")
 _NUMBER = re.compile(
-    r"(?P<sign>(?<!\w)-)?[$€£]?"
+    r"(?P<sign>(?<!\w)-)?[$€£]?(?:(?P<whole>[0-9]+) (?=[0-9]+/[1-9]))?"
     r"(?:(?P<grouped>[1-9][0-9]{0,2}(?:,[0-9]{3})+(?:\.[0-9]+)?)(?![0-9])"
     r"|(?P<plain>[0-9]+(?:[.,][0-9]+)?|(?<![\w.])\.[0-9]+))"
-    r"(?P<exponent>e[+-]?[0-9]{1,3}(?![0-9]))?(?: ?/ ?(?P<divisor>[1-9][0-9]*))?%?"
+    r"(?:(?:e| ?[x*·\u00d7] ?10\^)(?P<exponent>[+-]?[0-9]{1,3})(?![0-9]))?(?P<power>\^-?[0-9]+)?"
+    r"(?: ?/ ?(?P<divisor>[1-9][0-9]*))?%?"
 )
+# NFKC makes plain digits of these, which would then join the digit before them: 2³ as 23, and 1½ as 11/2.
+_POWER_BEGINS = re.compile(r"(?<=[0-9])(?=[⁰¹²³⁴-⁹⁺⁻])")
+_FRACTION_BEGINS = re.compile(r"(?<=[0-9])(?=[¼-¾⅐-⅞])")
+_UNITS_POWER = re.compile(r"(?<=[A-Za-z])(?:[⁰¹²³⁴-⁹⁻]+|\^\{?-?[0-9]+)")
 _MAX_NUMBER_CHARS = 400
 _ARTICLES = {"a", "an", "the"}
 # Spreadsheets and programs round in the last digits of a fraction.
@@ -67,6 +72,7 @@ def _score(grader: str, tolerance: float, right: str, answer: str) -> float:
 
 def normalized(text: str) -> str:
     if not text.isascii():
+        text = _FRACTION_BEGINS.sub(" ", _POWER_BEGINS.sub("^", text))
         text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
     return " ".join(text.casefold().split())
 
@@ -88,15 +94,18 @@ def sole_number(text: str) -> Fraction | None:
 
 
 def last_number(text: str) -> Fraction | None:
-    matches = list(_NUMBER.finditer(normalized(text)))
+    """Return the last number in the text, where the power of a unit, as in m², is none."""
+    matches = list(_NUMBER.finditer(normalized(_UNITS_POWER.sub("", text))))
     return _value(matches[-1]) if matches else None
 
 
 def _value(match: re.Match[str]) -> Fraction | None:
-    if len(match[0]) > _MAX_NUMBER_CHARS:
+    """Return None for a number that is too long, or is a power like 2^3, which is still to be worked out."""
+    if len(match[0]) > _MAX_NUMBER_CHARS or match["power"]:
         return None
     digits = match["grouped"].replace(",", "") if match["grouped"] else match["plain"].replace(",", ".")
-    return Fraction(f"{match['sign'] or ''}{digits}{match['exponent'] or ''}") / int(match["divisor"] or 1)
+    fraction = Fraction(f"{digits}e{match['exponent'] or 0}") / int(match["divisor"] or 1)
+    return (int(match["whole"] or 0) + fraction) * (-1 if match["sign"] else 1)
 
 
 def _chosen_letter(choices: Sequence[str], answer: str) -> str | None:

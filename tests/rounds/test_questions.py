@@ -71,6 +71,15 @@ def sides(name):
         ("number", 0.1, "2.2", "2.3", 1),
         ("number", 0.1, "2.2", "2.31", 0),
         ("number", 0, "9", "9" * 7000, 0),
+        ("number", 0, "25", "25 m²", 1),
+        ("number", 0, "9.8", "9.8 m s^-2", 1),
+        ("number", 0, "-1½", "-1.5", 1),
+        ("number", 0, "3e8", "3 \u00d7 10⁸", 1),
+        ("number", 0, "3", "2^3", 0),
+        ("number", 0, "23", "2³", 0),
+        ("exact", 0, "2³", "23", 0),
+        ("exact", 0, "2³", "2^3", 1),
+        ("exact", 0, "H₂O m²", "h2o m2", 1),
         ("fuzzy", 0.15, "Mediterranean", "mediteranean", 1),
         ("fuzzy", 0.15, "Austria", "Algeria", 0),
         ("tokens", 0, "the red fox", "A fox!", 2 / 3),
@@ -145,6 +154,9 @@ def test_a_worked_solution_gives_its_marked_number():
         ("question,solution\nQ,A\n", "exact", "no column 'answer', only 'question', 'solution'"),
         ('{"question": "Q", "answer": 1}\n{"question"', "exact", "^line 2: not valid JSON"),
         ("question,answer\nQ,#N/A\n", "exact", "^row 2, column 'answer': holds the error #N/A"),
+        ("question,answer\nQ,10³\n", "number", "^row 2, column 'answer': '10³' is not a number"),
+        ('question,answer\n"Two\nlines",a\nQ,"Hamlet\nR,c\n', "exact", "^line 4 has an unclosed quote"),
+        ('question,answer\n"Q,a\nR,b\n"S, too",c\n', "exact", "^line 2 has an unclosed quote"),
         ("question,answer\n", "exact", "has no questions"),
     ],
 )
@@ -154,14 +166,18 @@ def test_a_bad_row_refuses_the_file(data, grader, message):
 
 
 def test_a_workbook_is_read_unless_it_has_made_a_date_of_an_answer():
-    def workbook(answer):
+    def workbook(answer, shown_as=None):
         book, file = openpyxl.Workbook(), io.BytesIO()
         for row in (["Spring quiz"], ["Question", "Answer"], ["Q", answer]):
             book.active.append(row)
+        if shown_as:
+            book.active["B3"].number_format = shown_as
         book.save(file)
         return file.getvalue()
 
     assert read(workbook(12.0)) == [{"question": "Q", "answers": ["12"]}]
+    percentages = [read(workbook(share, "0.0%"))[0]["answers"] for share in (0.07, 0.125, 1)]
+    assert percentages == [["7%"], ["12.5%"], ["100%"]]
     with pytest.raises(RequestError, match=r"row 3, column 'Answer': .* a date"):
         read(workbook(date(2027, 1, 2)))
 

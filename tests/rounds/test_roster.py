@@ -110,7 +110,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(content):
         (b"email,team\na@example.org,X\nA@example.org,Y", "row 3, column email: .* also in row 2"),
         (b"email,id\na@example.org,1\nb@example.org,1", "row 3, column id: .* in row 2"),
         (b"email,name,team\na@example.org,Sample, Kai,Owls", "row 2, column 4: .* more cells"),
-        (b'email,name\na@example.org,"Kai\nb@example.org,Lu', "row 2, column name: .* unclosed quote"),
+        (b'email,name\na@example.org,"Kai\nb@example.org,Lu', "line 2 has an unclosed quote"),
         (b"email,id\na@example.org,1.23E+11", "row 2, column id: .* shortened"),
         (b"email,team\na@example.org,#N/A", "row 2, column team: its formula failed"),
         (b"email,name\na@example.org,A\x00", "row 2, column name: .* control"),
