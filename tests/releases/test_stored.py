@@ -114,6 +114,17 @@ def test_boards_commitments_runs_and_episodes_read_the_same(upgraded, expected):
         assert_kept({path: old}, {path: new})
 
 
+def test_a_correction_would_keep_an_open_rounds_cases_and_every_run_has_its_attempt(upgraded):
+    said = upgraded.python("""
+        from rounds.models import Round
+        from submissions.models import Submission
+        unpublished = Round.objects.filter(published_at=None, slug="frozen")
+        print([each.current_terms()["format_version"] for each in unpublished])
+        print(Submission.objects.exclude(round=None).filter(attempt=0).count())
+    """)
+    assert said.split() == ["[1]", "0"]
+
+
 def test_the_pages_open(upgraded):
     pages = ("/leaderboard", "/rounds/frozen", "/rounds/final", "/rounds/final/teams/red-kites")
     assert all("Red Kites" in page for page in visit.read(upgraded, None, pages).values())
