@@ -14,6 +14,7 @@ from geoshield.protocol.link import AgentLink
 from geoshield.recording import Recorder
 from geoshield.registry import default_task_names, get_task, task_name
 from geoshield.runner import act_request, repeated_part
+from geoshield.stored import StoredEngine
 
 CHECK_SEEDS = 3
 """A check plays the seeds from 0 up to this, on each task."""
@@ -127,7 +128,8 @@ async def _play_started(
     repeated: list[bytes] = []
     budget, invalid = ActionBudget(), ""
     while episode.score is None:
-        if "case_id" in observation:
+        # An organizer's server knows nothing of our ids, and a field of this name is then its own.
+        if "case_id" in observation and not isinstance(engine, StoredEngine):
             observation["case_id"] = assignment.case_id
         request = act_request(
             engine, task.task_id, assignment.episode_id, observation, repeated, link.reply_seconds

@@ -34,6 +34,7 @@ class Call(Action):
 class Shown(Observation):
     digit: int
     noise: float
+    case_id: str = "TICKET-7"
 
 
 class Digits(Environment):

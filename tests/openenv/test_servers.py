@@ -65,6 +65,7 @@ def as_practice():
 
 
 async def repeat(message, request):
+    assert message["observation"]["case_id"] == "TICKET-7"
     return web.json_response({"digit": message["observation"]["digit"]})
 
 
