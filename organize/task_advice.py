@@ -11,7 +11,7 @@ from geoshield.errors import RequestError
 from geoshield.registry import all_task_names
 from rounds.advice import advice_on_draft
 from rounds.definition import read_definition
-from rounds.models import Round
+from rounds.models import PackPart, Round
 from rounds.pack_choice import own_parts
 
 _ANY_ROUND = {"slug": "any", "title": "Any", "kind": "open", "opens": "2000-01-01T00:00:00Z"}
@@ -37,8 +37,12 @@ def advice_for(typed: Mapping[str, Any]) -> list[str]:
     except RequestError as error:
         return [f"{error}."]
     draft = Round(**{key: getattr(definition, key) for key in (*_ANY_ROUND, *given)})
-    packed = [task for task in tasks if typed.get(f"packs:{task}")]
-    return advice_on_draft(draft, packed=[*packed, *(part.task for part in own_parts(tasks))])
+    named = [
+        PackPart.objects.filter(pack=name, task=task).first() or PackPart(task=task)
+        for task in tasks
+        if (name := typed.get(f"packs:{task}"))
+    ]
+    return advice_on_draft(draft, [*named, *own_parts(tasks)])
 
 
 @organizer_required

@@ -6,7 +6,7 @@ from geoshield.engine import Task
 from geoshield.registry import all_task_names, default_task_names, get_task
 from geoshield.scoring.boards import Scoring
 from geoshield.scoring.power import assumed_deviation, detectable_lead, stated_deviation
-from rounds.models import Round
+from rounds.models import PackPart, Round
 from rounds.sandbox_terms import site_kinds
 
 CHALLENGE = ("watch/1", "watch/2", "watch/3", "crisis/3", "crisis/4")
@@ -29,22 +29,22 @@ def solved_tasks() -> set[str]:
 def advice_on(round: Round) -> list[str]:
     if len(round.linked_rounds) > 1:
         return []
-    terms = round.terms()
-    return advice(round, Scoring.from_terms(terms), packed=terms["packs"])
+    return advice(round, round.scoring, round.pack_parts.all())
 
 
-def advice_on_draft(round: Round, packed: Collection[str]) -> list[str]:
+def advice_on_draft(round: Round, parts: Collection[PackPart]) -> list[str]:
     """Return the advice for a round that has not been saved, and so has no terms."""
-    fresh, holdout = round.format.fresh_tasks(packed), round.format.holdout
+    fresh, holdout = round.format.fresh_tasks({part.task for part in parts}), round.format.holdout
     scoring = Scoring(round.tasks, round.weights, round.episodes_per_task, fresh, holdout, True)
-    return advice(round, scoring, packed)
+    return advice(round, scoring, parts)
 
 
-def advice(round: Round, scoring: Scoring, packed: Collection[str]) -> list[str]:
+def advice(round: Round, scoring: Scoring, parts: Collection[PackPart]) -> list[str]:
     """Return sentences on the lead that can be detected, and on what else could decide the ranks.
 
-    A task in `packed` plays private cases, which the built-in agents were not written for.
+    `parts` are its private cases, which the built-in agents were not written for.
     """
+    packed = {part.task for part in parts}
     tasks = {name: get_task(name)[1] for name in round.tasks}
     paired = dict(zip(tasks, scoring.paired, strict=True))
     deviations = {name: assumed_deviation(task, paired[name]) for name, task in tasks.items()}
@@ -75,6 +75,11 @@ def advice(round: Round, scoring: Scoring, packed: Collection[str]) -> list[str]
     ):
         who = "that remembers them" if round.format.has_quota else "that is told them by a second account"
         sentences.append(f"Where all runs play the same cases, an agent {who} gains {', '.join(gains)}.")
+    if earlier := Round.objects.revealing(parts).exclude(pk=round.pk).order_by("published_at"):
+        sentences.append(
+            f"Answers to its private cases were published with {', '.join(each.slug for each in earlier)}, "
+            "so a team can look them up. Give it cases of its own if its ranks are to count."
+        )
     if "upload" in site_kinds() and not round.uploads_only and (packed or round.format.runs_at_close):
         sentences.append(UPLOADS_ONLY)
     if solved := [name for name, task in tasks.items() if task.solved and name not in packed]:

@@ -65,8 +65,7 @@ def save_benchmark(
         if last and last.digest == digest:
             engine = make_engine(last.engine_id, kind, settings, private)
             return Saved(engine, f"{registry.short_name(engine)} is unchanged, with {_tasks_of(engine)}.")
-        users = rounds_playing(last) if last else []
-        opened = next((round for round in users if round.state != Round.State.UPCOMING), None)
+        opened = opened_with(last) if last else None
         version = last.version + bool(opened) if last else 1
         engine = make_engine(f"{name}-v{version}", kind, settings, private)
         Benchmark.objects.update_or_create(
@@ -74,7 +73,7 @@ def save_benchmark(
             defaults={"name": name, "version": version, "kind": kind, "digest": digest, **texts}
             | {"loaded_at": timezone.now()},
         )
-        _replace_cases(engine, parts, [] if opened else users)
+        _replace_cases(engine, parts, rounds_playing(last) if last and not opened else [])
         record(actor, "load_benchmark", engine.id, kind=kind, digest=digest)
     CATALOG.refresh()
     verb = "Replaced" if last and not opened else "Loaded"
@@ -110,6 +109,11 @@ def delete_benchmark(engine_id: str, actor: User | None) -> None:
 def rounds_playing(benchmark: Benchmark) -> list[Round]:
     rounds = Round.objects.order_by("pk")
     return [round for round in rounds if benchmark.engine_id in map(registry.engine_id_of, round.tasks)]
+
+
+def opened_with(benchmark: Benchmark) -> Round | None:
+    """Return a round that has opened with this version, which can then no longer be replaced."""
+    return next((round for round in rounds_playing(benchmark) if round.state != Round.State.UPCOMING), None)
 
 
 def _replace_cases(engine: Engine, parts: dict[int, PackPart], upcoming: list[Round]) -> None:

@@ -38,11 +38,8 @@ def secret_parts(round: Round) -> list[PackPart]:
 
 def public_tasks(round: Round) -> list[str]:
     """Return the tasks on which a late run's cases and answers have been published, wholly or in part."""
-    hidden = {
-        part.task
-        for part in secret_parts(round)
-        if all(other.revealed == "none" for other in rounds_sharing([part], round).exclude(published_at=None))
-    }
+    others = Round.objects.exclude(pk=round.pk)
+    hidden = {part.task for part in secret_parts(round) if not others.revealing([part]).exists()}
     return [task for task in round.tasks if task in round.terms()["packs"] and task not in hidden]
 
 

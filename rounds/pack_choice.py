@@ -1,14 +1,12 @@
 """Decides which private packs a round may play."""
 
-from collections.abc import Iterable
-
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from geoshield.errors import RequestError
 from geoshield.parsing import shown
 from rounds.definition import Definition
 from rounds.locks import has_sent_cases
-from rounds.models import Benchmark, PackPart, Round
+from rounds.models import PackPart, Round
 
 
 def choose_parts(definition: Definition) -> list[PackPart]:
@@ -48,14 +46,18 @@ def check_parts(round: Round, parts: list[PackPart], sets_terms: bool = True) ->
 
 
 def sharing_secret_packs(round: Round) -> list[Round]:
-    """Return the other rounds that play cases which this one's bundle would be the first to reveal."""
+    """Return the unpublished rounds that play cases which this one's bundle would be the first to reveal."""
     secret = [part for part in round.pack_parts.all() if _would_reveal(round, part)]
-    return list(rounds_sharing(secret, round).filter(withdrawn_at=None).order_by("slug"))
+    return list(rounds_sharing(secret, round).filter(published_at=None, withdrawn_at=None).order_by("slug"))
 
 
 def rounds_sharing(parts: list[PackPart], round: Round) -> QuerySet[Round]:
     """Return the rounds, other than this one, that play the cases of any of these parts."""
-    return Round.objects.filter(pack_parts__in=_sharing_cases(parts)).exclude(pk=round.pk).distinct()
+    return (
+        Round.objects.filter(pack_parts__in=PackPart.objects.sharing_cases(parts))
+        .exclude(pk=round.pk)
+        .distinct()
+    )
 
 
 def _would_reveal(round: Round, part: PackPart) -> bool:
@@ -67,17 +69,9 @@ def _would_reveal(round: Round, part: PackPart) -> bool:
     )
 
 
-def _sharing_cases(parts: Iterable[PackPart]) -> QuerySet[PackPart]:
-    """Return the parts with the same cases as these, and those of any version of the same question sets."""
-    sets = Benchmark.objects.filter(pk__in=[part.benchmark_id for part in parts]).values("name")
-    return PackPart.objects.filter(
-        Q(digest__in=[part.digest for part in parts]) | Q(benchmark__name__in=sets)
-    )
-
-
 def _check_unshared(round: Round, part: PackPart) -> None:
     """Refuse a pack that a final shares with another round, under whatever name it was loaded."""
-    sharing = PackPart.objects.filter(pack=part.pack) | _sharing_cases([part])
+    sharing = PackPart.objects.filter(pack=part.pack) | PackPart.objects.sharing_cases([part])
     for other in Round.objects.filter(pack_parts__in=sharing).exclude(slug=round.slug):
         if other.withdrawn_at and not has_sent_cases(other):
             continue
@@ -97,7 +91,10 @@ def _check_places_can_be_dealt(round: Round, part: PackPart) -> None:
     qualifier = round.qualify_from
     if qualifier is None or not qualifier.hides_episodes:
         return
-    if any(_would_reveal(qualifier, same) for same in _sharing_cases([part]).filter(rounds=qualifier)):
+    if any(
+        _would_reveal(qualifier, same)
+        for same in PackPart.objects.sharing_cases([part]).filter(rounds=qualifier)
+    ):
         raise RequestError(
             f"{qualifier.slug} must be published before any team has a place here, which would reveal the "
             f"cases of the pack {part.pack}; give this round a pack of its own"

@@ -1,18 +1,26 @@
 """Private packs of cases, and the rounds that play them."""
 
 import secrets
+from collections.abc import Collection
 from typing import Any
 
 from django.db import models
+from django.db.models import Q
 from django.utils import timezone
 
 from geoshield import wire
 from geoshield.scoring.commitment import sealed_digest, seals_of
+from rounds.models.benchmarks import Benchmark
 
 
 class PackPartManager(models.Manager["PackPart"]):
     def get_queryset(self) -> models.QuerySet["PackPart"]:
         return super().get_queryset().defer("cases")
+
+    def sharing_cases(self, parts: Collection["PackPart"]) -> models.QuerySet["PackPart"]:
+        """Return the parts with the same cases as these, and those of any version of their question sets."""
+        sets = Benchmark.objects.filter(pk__in=[part.benchmark_id for part in parts]).values("name")
+        return self.filter(Q(digest__in=[part.digest for part in parts]) | Q(benchmark__name__in=sets))
 
 
 class PackPart(models.Model):

@@ -3,6 +3,7 @@
 import json
 import secrets
 import threading
+from collections.abc import Collection
 from datetime import datetime
 from weakref import WeakValueDictionary
 
@@ -66,6 +67,11 @@ class RoundQuerySet(models.QuerySet["Round"]):
         if team_id is not None:
             visible |= Q(pk__in=RawSQL(_ROUNDS_OF_TEAM, [team_id] * 4))
         return self.filter(visible)
+
+    def revealing(self, parts: Collection[PackPart]) -> "RoundQuerySet":
+        """The published rounds that have shown some of these private cases, with their answers."""
+        sharing = self.filter(pack_parts__in=PackPart.objects.sharing_cases(parts))
+        return sharing.exclude(published_at=None).exclude(reveal=Round.Reveal.NONE).distinct()
 
 
 class Round(models.Model):
@@ -259,8 +265,20 @@ class Round(models.Model):
         # A task is only known to be safe to repeat on the cases that it generates.
         memory_pays = self.terms()["packs"] or not all(facts[task].get("safe_to_repeat") for task in fixed)
         return self.format.sends_cases_once or (
-            scoring.held_out > 0 and (self.uploads_only or not memory_pays)
+            scoring.held_out > 0 and (not memory_pays or (self.uploads_only and not self._answers_were_out))
         )
+
+    @property
+    def _answers_were_out(self) -> bool:
+        """Whether another round had published some of its private cases while teams could still submit."""
+        revealing = Round.objects.revealing(self.pack_parts.all()).exclude(pk=self.pk)
+        return revealing.filter(published_at__lt=self.closes or timezone.now()).exists()
+
+    def revealed_since_close(self) -> "Round | None":
+        """Return a round that has published this one's private cases since it closed, if there is one."""
+        if self.closes is None:
+            return None
+        return Round.objects.revealing(self.pack_parts.all()).filter(published_at__gte=self.closes).first()
 
     def terms(self) -> Json:
         """Return what the commitment covers besides the key."""

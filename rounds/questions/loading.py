@@ -5,16 +5,13 @@ import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from django.db.models import Q
-from django.utils import timezone
-
 from accounts.models import User
 from geoshield import wire
 from geoshield.errors import FieldError
 from geoshield.questions.engine import KIND, Settings, Subject
 from geoshield.questions.graders import DEFAULT_TOLERANCE, LETTERS, normalized, words
 from geoshield.wire import Json
-from rounds.benchmarks import Saved, check_name, save_benchmark
+from rounds.benchmarks import Saved, check_name, opened_with, save_benchmark
 from rounds.models import Benchmark, PackPart, PackUse
 from rounds.questions.reading import Sheet
 
@@ -131,8 +128,9 @@ def _served_before() -> set[bytes]:
 
 
 def _kept_for_rounds(name: str) -> set[bytes]:
-    """Return the questions of unpublished rounds, other than upcoming rounds that will follow this set."""
+    """Return the questions of unpublished rounds, other than those of the version that is being replaced."""
     uses = PackUse.objects.filter(part__benchmark__kind=KIND, round__published_at=None)
-    uses = uses.exclude(Q(part__benchmark__name=name) & Q(round__opens__gt=timezone.now()))
+    if (last := Benchmark.objects.filter(name=name).last()) and not opened_with(last):
+        uses = uses.exclude(part__benchmark=last)
     parts = PackPart.objects.filter(pk__in=uses.values("part")).values_list("cases", flat=True)
     return {fingerprint(each) for text in parts.iterator(chunk_size=1) for each in wire.loads(text)}

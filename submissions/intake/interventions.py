@@ -125,6 +125,8 @@ def require_repeatable(original: Submission) -> None:
         raise RefusalError(f"{round.slug} is published, so its cases are no longer secret")
     if round.withdrawn_at:
         raise RefusalError(f"{round.slug} is withdrawn")
+    if other := round.revealed_since_close():
+        raise RefusalError(f"the round {other.slug} has published the answers to the cases of {round.slug}")
     if original.unfinished or original.reruns.filter(status__in=Submission.UNFINISHED).exists():
         raise RefusalError(f"{original} or a re-run of it has not ended; cancel that or let it end first")
     if Submission.objects.filter(queue.barred(), pk=original.pk).exists():

@@ -10,28 +10,31 @@ from django.utils import timezone
 from geoshield.bundle import lines
 from geoshield.bundle.verification import verify
 from geoshield.errors import FieldError
-from geoshield.registry import use_catalog
+from geoshield.registry import get_engine, use_catalog
 from geoshield.scoring.commitment import case_salt, seal
 from geoshield.stored import Catalog
 from leaderboard import baselines, bundling
 from leaderboard.publishing import obstacles, publish
+from rounds.advice import advice_on
 from rounds.definition import read_definition
 from rounds.editing import save_round
 from rounds.models import Round
 from rounds.questions.loading import draft_set
 from rounds.questions.reading import Layout, read_questions
+from submissions.intake import interventions
 from submissions.models import PlayedEpisode
+from submissions.refusals import RefusalError
 from tests import route_walk
 from tests.factories import api_client, make_pack, make_team, send_a_case
-from tests.leaderboard.playing import ago, change, play, store
+from tests.leaderboard.playing import ago, change, finish, play, store
 
 pytestmark = pytest.mark.django_db
 OPENS = ago(hours=1).replace(microsecond=0)
 
 
-def load_set(count=10):
+def load_set(count=10, practice=0):
     text = "question,answer\n" + "".join(f"Riddle-{n}-,secret-{n}-\n" for n in range(count))
-    draft_set("quiz", read_questions(text.encode(), Layout(), "exact"), "exact", None, 0).save(None)
+    draft_set("quiz", read_questions(text.encode(), Layout(), "exact"), "exact", None, practice).save(None)
 
 
 def load_round(slug="spring", **keys):
@@ -127,3 +130,36 @@ def test_publishing_waits_for_a_round_on_another_version_of_the_set(reveal, wait
     load_round("autumn", tasks=["quiz-v2/1"], closes=timezone.now() + timedelta(days=1))
     change(first, closes=timezone.now())
     assert ("autumn still plays" in " ".join(obstacles(Round.objects.get(pk=first.pk)))) == waits
+
+
+@pytest.mark.parametrize("reveal", ["played", "none"])
+def test_a_set_can_be_played_again_and_the_round_says_if_answers_are_out(reveal, settings):
+    settings.GEOSHIELD_SANDBOX = True
+    load_set()
+    published(load_round(reveal=reveal))
+    again = load_round("autumn", accepts=["upload"], closes=timezone.now() + timedelta(days=1))
+    warned = "published with spring" in " ".join(advice_on(again))
+    assert differences(records_of(published(again))) == []
+    assert (warned, again.is_conclusive) == (reveal == "played", reveal == "none")
+
+
+def test_no_case_goes_out_again_once_another_round_has_published_its_answers():
+    load_set()
+    first, other = load_round(), load_round("autumn")
+    run = finish(other, make_team(), 0.0)
+    change(other, closes=timezone.now())
+    published(first)
+    with pytest.raises(RefusalError, match="spring has published the answers"):
+        interventions.rerun(run, None, "again")
+    with pytest.raises(FieldError, match="closes: is locked, because the round spring has published"):
+        load_round("autumn", closes=timezone.now() + timedelta(days=1))
+
+
+def test_a_new_version_keeps_an_upcoming_rounds_questions_out_of_practice():
+    load_set(50, practice=0.2)
+    published(load_round(reveal="none"))
+    upcoming = load_round("autumn", opens=timezone.now() + timedelta(days=1), episodes_per_task=40)
+    load_set(100, practice=0.2)
+    practice = {each["question"] for each in get_engine("quiz-v2").practice[0]}
+    assert len(practice) == 20
+    assert not practice & {each["question"] for each in upcoming.plan().played("quiz/1")}
