@@ -4,6 +4,7 @@ A Python agent is watched, which also finds its weights, its prompts and what it
 cannot be, so it counts as the files that its command names and the source code around them.
 """
 
+import glob
 import hashlib
 import os
 import re
@@ -23,7 +24,10 @@ from weakref import WeakSet
 from geoshield.agents.identity import is_installed, own_modules
 
 Digests = dict[str, str | None]
-"""SHA-256 by path, which is relative inside the working directory. None stands for a missing file."""
+"""SHA-256 by path, which is relative inside the working directory. None stands for a missing file.
+
+A pattern such as `weights/*` has the digest of the names that it matches.
+"""
 REWRITTEN = "rewritten"
 """In place of the digest of a file that the agent itself is changing, such as a cache."""
 
@@ -40,6 +44,10 @@ _DATA = f"{_WEIGHTS}|csv|json|npy|npz|pkl|pth|toml|ya?ml"
 _GENERATED_FOLDERS = ("__pycache__", "node_modules", "site-packages", "target")
 _LOGS_OWN_FILES = ("settings.json", "steps.jsonl", ".lock")
 _MOST_FOLDERS = 2000
+_WATCHED_EVENTS = {
+    *("open", "os.rename", "sqlite3.connect", "ctypes.dlopen", "subprocess.Popen"),
+    *("glob.glob", "pathlib.Path.glob", "pathlib.Path.rglob", "os.listdir", "os.scandir"),
+}
 
 _hashing = ContextVar("hashing", default=False)
 
@@ -86,22 +94,42 @@ class Tracer:
 
     @staticmethod
     def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and not _hashing.get():
-            path, wrote = arguments[0], bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
-            reads = not arguments[2] & (os.O_WRONLY | os.O_TRUNC)
-        elif event == "os.rename":
-            path, wrote, reads = arguments[1], True, False
-        elif event == "sqlite3.connect":
-            path, wrote, reads = arguments[0], True, True
-        else:
+        if event not in _WATCHED_EVENTS or _hashing.get():
             return
         # An error here would fail the agent's own call. A number is a file that is open already.
         with suppress(TypeError, ValueError, OSError, RuntimeError):
-            absolute = os.path.abspath(os.fsdecode(path))  # noqa: PTH100  (It must not touch the disk.)
-            events = [Opened(absolute, False)] * reads + [Opened(absolute, True)] * wrote
+            events = [Opened(_absolute(path), wrote) for path, wrote in _paths_in(event, arguments)]
             for tracer in Tracer._all or ():
                 tracer._events.extend(each for each in events if each not in tracer._seen)
                 tracer._seen.update(events)
+
+
+def _paths_in(event: str, arguments: tuple[Any, ...]) -> list[tuple[Any, bool]]:
+    """Return the paths that an audit event uses, and whether it writes each. A listing gives a pattern."""
+    path = arguments[0]
+    match event:
+        case "open":
+            flags = arguments[2]
+            reads, writes = not flags & (os.O_WRONLY | os.O_TRUNC), bool(flags & (os.O_WRONLY | os.O_RDWR))
+            return [(path, False)] * reads + [(path, True)] * writes
+        case "os.rename":
+            return [(arguments[1], True)]
+        case "sqlite3.connect":
+            return [(path, False), (path, True)]
+        case "subprocess.Popen":
+            return [(word, False) for word in (path, *arguments[1]) if os.path.isfile(word)]  # noqa: PTH113
+        case "pathlib.Path.glob" | "pathlib.Path.rglob":
+            return [(Path(path, "**" * event.endswith("rglob"), arguments[1]), False)]
+        case "os.listdir" | "os.scandir":
+            # Python lists the folders that it imports from, and the command writes its reports into this one.
+            folder = Path(_absolute(path))
+            is_data = Path.cwd() in folder.parents and str(folder) not in sys.path_importer_cache
+            return [(folder / "*", False)] * is_data
+    return [(path, False)]
+
+
+def _absolute(path: Any) -> str:
+    return os.path.abspath(os.fsdecode(path))  # noqa: PTH100  (It must not touch the disk.)
 
 
 def _as_source(opened: Opened) -> Opened:
@@ -116,12 +144,12 @@ def _may_be_the_agents(path: str) -> bool:
 
 
 def files_of_program(command: list[str]) -> list[Opened]:
-    """Return the files that a command or its script names, and the sources under that script's folder."""
+    """Return the files that a command names, the sources under its script's folder, and those they name."""
     words = [shutil.which(command[0]) or "", *command[1:], *(word.partition("=")[2] for word in command[1:])]
     named = [Path(word).absolute() for word in words if os.path.isfile(word)]  # noqa: PTH113  (Any text.)
     scripts = [path for path in named if _SOURCE_FILE.search(path.name)]
-    sources = _sources_under(scripts[0].parent if scripts else Path.cwd())
-    data = [each for script in scripts for each in _files_named_in(script, _DATA)]
+    sources = list(_sources_under(scripts[0].parent if scripts else Path.cwd()))
+    data = [each for script in {*scripts, *sources} for each in _files_named_in(script, _DATA)]
     return [*(Opened(str(path), False) for path in (*named, *sources)), *data]
 
 
@@ -195,4 +223,8 @@ def _untraced_digest(path: Path) -> str | None:
         if path.is_file():
             with path.open("rb") as file:
                 return hashlib.file_digest(file, "sha256").hexdigest()
+        # An agent that takes the newest of several files has changed when another is added.
+        if re.search(r"[*?[]", path.name):
+            names = sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207  (The pattern is absolute.)
+            return hashlib.sha256(repr([Path(name).name for name in names]).encode()).hexdigest()
     return None

@@ -15,7 +15,7 @@ import pytest
 
 from geoshield.agents import lineup
 from geoshield.agents.lineup import Lineup
-from geoshield.agents.own_files import files_of_program
+from geoshield.agents.own_files import Fingerprint, files_of_program
 from geoshield.errors import AgentBusyError, AgentDiedError, GeoShieldError
 from tests.harness.processes import BIN, Process, free_port, wait_for
 from tests.harness.site import clean_environment
@@ -272,4 +272,32 @@ def test_weights_that_native_code_opens_and_a_programs_data_are_found_by_their_n
     assert {*agents.loaded_files["native:act"]} == {"native.py", "models/net.onnx"}
     found = files_of_program([sys.executable, "agent.js", "--level=level.txt"])
     expected = {Path(sys.executable).name, "agent.js", "level.txt", "table.json", "native.py", "moody.py"}
+    expected.add("net.onnx")
     assert {Path(each.path).name for each in found} == expected
+
+
+@pytest.mark.parametrize(
+    ("reading", "changed"),
+    [
+        ("glob.glob('step-*.json')", "step-2.json"),
+        ("list(pathlib.Path().rglob('step-*'))", "steps/step-2.json"),
+        ("os.listdir('steps')", "steps/2"),
+        ("subprocess.run([sys.executable, 'tool.py'])", "tool.py"),
+        ("with contextlib.suppress(OSError): ctypes.CDLL('./fast.so')", "fast.so"),
+    ],
+)
+def test_what_an_agent_lists_starts_or_links_is_part_of_it(tmp_path, reading, changed):
+    Path("steps").mkdir()
+    for name in ("step-1.json", "steps/1", "tool.py", "fast.so"):
+        write(name, "")
+    write(
+        "reader.py", f"import contextlib, ctypes, glob, os, pathlib, subprocess, sys\ndef act(_):\n {reading}"
+    )
+    with Lineup(["reader:act"], 1, tmp_path / "run") as agents:
+        agents.local("reader:act")(request(0))
+    stored = agents.fingerprint.settled()
+
+    write("report.json", "{}")
+    assert Fingerprint(tmp_path / "run").changed_file(stored, []) is None
+    write(changed, "1")
+    assert Fingerprint(tmp_path / "run").changed_file(stored, []) is not None
