@@ -105,6 +105,9 @@ def _facts(round: Round) -> dict[str, Any]:
             failed=Count("pk", filter=Q(status=Submission.Status.FAILED)),
             lost=Sum("episodes_failed", default=0),
         ),
+        "upload_obstacle": "upload" in round.kinds
+        and not (round.published_at or round.withdrawn_at)
+        and health.obstacle_to_upload(round.cpus, round.memory_mb, round.model),
         "obstacles": [] if round.published_at else obstacles(round),
         "troubles": []
         if round.published_at

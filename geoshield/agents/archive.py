@@ -10,6 +10,7 @@ import gzip
 import io
 import lzma
 import os
+import posixpath
 import re
 import stat
 import tarfile
@@ -141,6 +142,11 @@ class Code:
             self._spans = {path.removeprefix(top): span for path, span in self._spans.items()}
             self.left_out = {path.removeprefix(top): why for path, why in self.left_out.items()}
 
+    def _raise_requirements(self) -> None:
+        """Copy `requirements.txt` to the top, where it is looked for, from a top folder that has stayed."""
+        if span := self._spans.get(f"{posixpath.commonpath(list(self._spans))}/requirements.txt"):
+            self._spans["requirements.txt"] = span
+
     def _not_found(self, spec: str, path: str) -> str:
         problem = f"the agent {spec} needs {path}"
         if path in self._spans:
@@ -218,6 +224,7 @@ def _collect(entries: Iterable[_Entry], left_out: dict[str, str], spec: str) -> 
         for entry in kept.values():
             code._add(entry)
         code._descend_to(spec)
+        code._raise_requirements()
         if "requirements.txt" in code.sizes:
             # Two chunks are past its limit, which is enough for the refusal.
             read_requirements(b"".join(islice(code.chunks("requirements.txt"), 2)))

@@ -6,7 +6,7 @@ import json
 import os
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import count, islice
 from pathlib import Path, PurePath
 
@@ -15,6 +15,8 @@ from geoshield.agents.program import PREFIX, command_of
 from geoshield.engine import Agent
 
 MAX_NAME_CHARS = 60
+
+_IsFile = Callable[[str], bool]
 
 _INSTALLED = {"site-packages", "dist-packages"}
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
@@ -34,10 +36,10 @@ def free_name(name: str, taken: Iterable[str]) -> str:
     return next(each for each in numbered_names(name) if each.casefold() not in used)
 
 
-def default_name(spec: str, function: Agent) -> str:
+def default_name(spec: str, function: Agent | None, is_file: _IsFile = os.path.isfile) -> str:
     """Name an agent after its spec. Boards show the name, so folders and a command's options are left out."""
     if command := command_of(spec):
-        name = PREFIX + " ".join(PurePath(word).name for word in _program_and_script(command))
+        name = PREFIX + " ".join(PurePath(word).name for word in _program_and_script(command, is_file))
     else:
         name = getattr(function, "model", spec) if spec == "llm" else PurePath(spec).name
     return name[-MAX_NAME_CHARS:]
@@ -65,9 +67,9 @@ def code_digest(spec: str, function: Agent) -> str:
     return digest.hexdigest()
 
 
-def _program_and_script(command: list[str]) -> list[str]:
+def _program_and_script(command: list[str], is_file: _IsFile = os.path.isfile) -> list[str]:
     """Return a command's first word, and the first of its arguments that names a file, if any does."""
-    return [command[0], *islice(filter(os.path.isfile, command[1:]), 1)]
+    return [command[0], *islice(filter(is_file, command[1:]), 1)]
 
 
 def own_modules(agents_package: str) -> Iterator[tuple[str, Path]]:

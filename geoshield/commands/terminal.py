@@ -32,13 +32,15 @@ def show_progress(
     with Progress(
         *columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
     ) as progress:
-        bar, stage = progress.add_task("queued", total=None), None
+        bar, stage, obstacle = progress.add_task("queued", total=None), None, None
         for submission in updates:
             status, done, total = (submission[key] for key in ("status", "episodes_done", "episodes_total"))
             progress.update(bar, description=status, completed=done, total=total)
             last, stage = stage, (status, 10 * done // max(total, 1))
             if as_lines and not console.is_terminal and stage != last and status in ("queued", "running"):
                 say(f"{status}, {_episodes(submission)}")
+            if status == "queued" and submission["error"] not in (None, obstacle):
+                say(obstacle := submission["error"])
             meanwhile()
     return submission
 

@@ -37,8 +37,9 @@ _KEPT_FOR_GOOD = "it is behind a published result"
 
 
 def store(team: Team, user: User, code: Code, replaces: Agent | None = None) -> Upload:
-    """Store the code for the team. The present code of the agent that it `replaces` may make room for it.
+    """Store the code for the team. The present code of the agent that it `replaces` counts as gone.
 
+    That code stays until the agent has the new one, so call `evict` then.
     Call it outside any transaction, since it writes in many short ones.
     """
     with tempfile.TemporaryFile() as file:
@@ -78,12 +79,9 @@ def _write_chunks(digest: str, file: IO[bytes]) -> None:
 
 
 def _make_room(team: Team, size: int, replaces: Agent | None) -> None:
-    budget, needed = settings.GEOSHIELD_UPLOAD_TEAM_MB * MIB, reasons_to_keep(team, replaces)
-    used = bytes_used(team)
-    for upload in team.uploads.exclude(archive__in=needed).select_related("archive").order_by("uploaded_at"):
-        if used + size > budget:
-            used -= upload.archive.size
-            _delete(upload)
+    replaced = reasons_to_keep(team).keys() - reasons_to_keep(team, replaces).keys()
+    leaving = _total(team.uploads.filter(archive__in=replaced))
+    budget, used = settings.GEOSHIELD_UPLOAD_TEAM_MB * MIB, evict(team, room=size - leaving) - leaving
     if used + size > budget:
         raise RefusalError(
             f"this upload takes {size / MIB:,.1f} MiB of your team's budget of {budget // MIB:,} MiB, "
@@ -94,6 +92,16 @@ def _make_room(team: Team, size: int, replaces: Agent | None) -> None:
             "this site has no room left for uploads; delete some of yours, or ask its operator to raise "
             "GEOSHIELD_UPLOAD_SITE_MB"
         )
+
+
+def evict(team: Team, room: int = 0) -> int:
+    """Delete the oldest uploads that nothing needs until there is this room. Return the bytes used."""
+    used, spare = bytes_used(team), team.uploads.exclude(archive__in=reasons_to_keep(team))
+    for upload in spare.select_related("archive").order_by("uploaded_at"):
+        if used + room > settings.GEOSHIELD_UPLOAD_TEAM_MB * MIB:
+            used -= upload.archive.size
+            _delete(upload)
+    return used
 
 
 def bytes_used(team: Team) -> int:

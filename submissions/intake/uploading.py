@@ -1,21 +1,21 @@
 """Accepting an upload: reading it, storing it, making it an agent's code, and starting its check."""
 
+import posixpath
 import threading
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 from typing import IO
 
 from django.db import transaction
 
 from accounts.access import ban_notice
 from accounts.models import Team, User
-from accounts.names import MAX_NAME_CHARS, clean_line, clean_name
+from accounts.names import clean_line, clean_name
 from accounts.rosters import hold_team
-from geoshield.agents.archive import read_file
-from geoshield.agents.identity import free_name
+from geoshield.agents.archive import Code, read_file
+from geoshield.agents.identity import default_name, free_name
 from geoshield.errors import FieldError
 from geoshield.protocol.frames import MAX_SPEC_CHARS
 from rounds.models import Round
@@ -61,7 +61,8 @@ def receive(
         raise FieldError("spec", f"it may have {MAX_SPEC_CHARS} characters")
     name, filename = name and clean_name(name), clean_line("filename", filename, 255)
     with _one_at_a_time(team), read_file(file, filename, spec) as code:
-        upload = storage.store(team, user, code, replaces=_agent_for(team, name, spec)[0])
+        name = name or _default_name(team, spec, code)
+        upload = storage.store(team, user, code, replaces=_agent_for(team, name))
     with transaction.atomic():
         agent = _give_code(hold_team(team.pk), upload, spec, name, round)
         check = _start_check(user, agent, round)
@@ -83,15 +84,17 @@ def _one_at_a_time(team: Team) -> Iterator[None]:
         _teams_uploading.remove(team.pk)
 
 
-def _agent_for(team: Team, name: str, spec: str) -> tuple[Agent | None, str]:
-    """Return the agent that gets the code, if it exists, and its name.
+def _default_name(team: Team, spec: str, code: Code) -> str:
+    """Name the agent after its spec, and leave alone any agent of another kind that is named so too."""
+    files = code.sizes
+    name = clean_name(default_name(spec, None, is_file=lambda word: posixpath.normpath(word) in files))
+    others = registration.active_agents(team).exclude(kind=AgentKind.UPLOAD)
+    return free_name(name, others.values_list("name", flat=True))
 
-    Without a name it is named after its spec, and leaves alone any agent of another kind that is too.
-    """
-    agents = list(registration.active_agents(team))
-    if not name:
-        default = clean_name(PurePosixPath(spec).name[-MAX_NAME_CHARS:])
-        name = free_name(default, (agent.name for agent in agents if agent.kind != AgentKind.UPLOAD))
+
+def _agent_for(team: Team, name: str) -> Agent | None:
+    """Return the agent that gets the code, if it exists."""
+    agents = registration.active_agents(team)
     agent = next((each for each in agents if each.name.casefold() == name.casefold()), None)
     if agent and agent.kind != AgentKind.UPLOAD:
         if connections.is_connected(agent.pk):
@@ -99,18 +102,18 @@ def _agent_for(team: Team, name: str, spec: str) -> tuple[Agent | None, str]:
         runs = agent.submissions.filter(status__in=Submission.UNFINISHED).exclude(kind=AgentKind.UPLOAD)
         if run := runs.order_by("pk").first():
             raise RefusalError(f"{run} still needs the agent {agent.name!r} as it is; choose another name")
-    return agent, name
+    return agent
 
 
 def _give_code(team: Team, upload: Upload, spec: str, name: str, round: Round | None) -> Agent:
     storage.require_stored(team, upload.archive_id)
-    agent, name = _agent_for(team, name, spec)
-    agent = agent or registration.register_agent(team, name, "")[0]
+    agent = _agent_for(team, name) or registration.register_agent(team, name, "")[0]
     agent.kind, agent.code_sha256, agent.spec = AgentKind.UPLOAD, upload.archive_id, spec
     agent.uploaded_for = round
     agent.url = agent.sealed_token = agent.code = ""
     agent.owner = None
     agent.save()
+    storage.evict(team)
     return agent
 
 

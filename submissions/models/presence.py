@@ -11,6 +11,10 @@ class Worker(models.Model):
 
     name = models.CharField(max_length=255, unique=True)
     slots = models.PositiveIntegerField()
+    # The largest upload that it can run. With the sandbox off it has no cores for one.
+    upload_cpus = models.PositiveIntegerField(default=0)
+    upload_memory_mb = models.PositiveIntegerField(default=0)
+    reaches_model = models.BooleanField(default=False)
     started_at = models.DateTimeField(default=timezone.now)
     seen_at = models.DateTimeField(default=timezone.now)
 

@@ -1,6 +1,7 @@
 """What organizers see of the queue, the workers and the teams' endpoints."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -50,7 +51,27 @@ def workers() -> list[WorkerHealth]:
 
 
 def has_live_worker() -> bool:
-    return Worker.objects.filter(seen_at__gt=timezone.now() - SILENCE).exists()
+    return _live_workers().exists()
+
+
+def obstacle_to_upload(cpus: int, memory_mb: int, model: str) -> str | None:
+    """Return why none of the workers that are alive can ever run an upload with these terms, if so."""
+    able = list(_live_workers())
+    needs: dict[str, Callable[[Worker], bool]] = {
+        "has the sandbox on": lambda worker: worker.upload_cpus > 0,
+        f"can give an upload cpus = {cpus} and memory_mb = {memory_mb}": (
+            lambda worker: worker.upload_cpus >= cpus and worker.upload_memory_mb >= memory_mb
+        ),
+        f"has GEOSHIELD_MODEL_URL, for the model {model}": lambda worker: worker.reaches_model or not model,
+    }
+    for need, is_met in needs.items():
+        if able and not (able := list(filter(is_met, able))):
+            return f"No worker {need}. Uploads wait until the operator starts one that does."
+    return None
+
+
+def _live_workers() -> QuerySet[Worker]:
+    return Worker.objects.filter(seen_at__gt=timezone.now() - SILENCE)
 
 
 def free_slots() -> int:

@@ -13,7 +13,7 @@ from geoshield.scoring.statistics import Summary, mean, overall_score
 from rounds import late_cases
 from rounds.models import Round
 from submissions.models import AgentKind, PlayedEpisode, Submission
-from submissions.runs import at_home, queue
+from submissions.runs import at_home, health, queue
 
 _WITHHELD = "An example could give away a ranked case; a free check shows one."
 _ANY_INDEX = 2**31 - 1
@@ -169,6 +169,8 @@ class Report:
         if self.totals_only and submission.failure and submission.cases_sent:
             cause = Cause(submission.failure)
             return f"{cause.label}. {cause.advice}"
+        if submission.kind == AgentKind.UPLOAD and submission.status == Submission.Status.QUEUED:
+            return health.obstacle_to_upload(submission.cpus, submission.memory_mb, submission.model)
         return submission.error or None
 
     @cached_property

@@ -140,6 +140,28 @@ def test_a_full_budget_pushes_out_only_what_nothing_needs(team, api, settings):
         upload(make_team())
 
 
+def test_an_agents_code_makes_room_for_its_next_only_once_that_is_accepted(team, settings):
+    settings.GEOSHIELD_UPLOAD_TEAM_MB = 1
+    round = make_round(submissions_per_day=1)
+    first = upload(team, heavy(1, 600), round=round, submit=True)
+    endings.cancel(first.check)
+    play(first.submission)
+    with pytest.raises(RefusalError, match="quota"):
+        upload(team, heavy(2, 600), round=round, submit=True)
+    storage.require_stored(team, fresh(first.agent).code_sha256)
+
+    last = upload(team, heavy(3, 600))
+    assert list(storage.stored(team)) == [last.upload]
+
+
+def test_a_commands_options_stay_out_of_its_name_and_requirements_are_found_in_its_folder(team):
+    files = zipped({"bot/mine.py": b"act = 1", "bot/best.npz": b"1", "bot/requirements.txt": b"scipy"})
+    spec = "exec:python bot/mine.py --key hunter2 bot/best.npz"
+    received = uploading.receive(team.captain, team, io.BytesIO(files), spec)
+    assert received.agent.name == "exec:python mine.py"
+    assert "requirements.txt" in dict(received.upload.files)
+
+
 def test_used_up_checks_do_not_keep_a_team_from_the_deadline(team, monkeypatch):
     monkeypatch.setattr(quota, "CHECKS_PER_HOUR", 1)
     upload(team)

@@ -41,8 +41,16 @@ class Place:
         self._locks.close()
 
 
+def largest() -> Limits:
+    """Return the most that one run can have on this host."""
+    if not settings.GEOSHIELD_SANDBOX:
+        return Limits(0, 0)
+    return Limits(len(cores()), max(0, memory_mb() - SCRATCH_BYTES // MB))
+
+
 def can_ever_run(limits: Limits) -> bool:
-    return bool(settings.GEOSHIELD_SANDBOX) and _cores_needed(limits) <= len(cores())
+    most = largest()
+    return limits.cpus <= most.cpus and limits.memory_mb <= most.memory_mb
 
 
 def reserve(limits: Limits) -> Place | None:

@@ -115,6 +115,9 @@ class SandboxLink(AgentLink):
 
     async def hello(self, team: str | None, wake_seconds: float) -> str:
         """Unpack and load the agent. Its code is the team's own, so there is nothing to prove."""
+        if self.model.name:
+            # Before any case goes out, so that the organizers can still correct the round.
+            await self.model.require_known()
         self._preparing = self._files.submit(self._prepare)
         installed = await asyncio.wrap_future(self._preparing)
         cpus = self._upload.limits.cpus

@@ -19,7 +19,7 @@ from aiohttp import web
 from django.conf import settings
 
 from geoshield import wire
-from geoshield.errors import RequestError
+from geoshield.errors import GeoShieldError, RequestError
 from geoshield.parsing import retry_after_seconds, shown, whole_number
 from geoshield.wire import Json
 from submissions.links.sandbox.limits import Log
@@ -34,6 +34,7 @@ _BYTES_PER_TOKEN = 4
 _OVERHEAD_BYTES = 1024
 _LONGEST_REPLY_TOKENS = 32768
 _BAD_REQUEST = (400, 413, 422)
+_MISCONFIGURED = (401, 403, 404)
 _TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")
 # Providers keep adding parameters that search, fetch or choose another model, so the others are refused.
 _PARAMETERS = {
@@ -56,6 +57,10 @@ class OutageError(Exception):
 
     def __init__(self, retry_after: float | None = None) -> None:
         self.retry_after = retry_after
+
+
+class UnknownModelError(GeoShieldError):
+    """The provider does not serve the round's model to this site. Teams may read the message."""
 
 
 class _Answer(NamedTuple):
@@ -93,7 +98,7 @@ class Model:
     async def complete(self, request: Json, prompt_tokens: int) -> _Answer | None:
         """Relay a request and count its tokens, or return None if the budget is spent.
 
-        The reply is cut to what is left, so only the last request's prompt can pass the budget.
+        The reply is cut to what is left, so only the last request can pass the budget.
         """
         limit_name = next((name for name in _TOKEN_LIMITS if name in request), None)
         reply_tokens = request[limit_name] if limit_name else _LONGEST_REPLY_TOKENS
@@ -102,11 +107,15 @@ class Model:
             await self._settled.wait()
         if (left := self.budget - self.used) <= 0:
             return None
+        limits: list[Json] = [{}]
         if reply_tokens > left:
-            request = {**request, limit_name or _TOKEN_LIMITS[0]: left}
+            # A provider may refuse a limit that the agent did not ask for, by its name or as too high.
+            limits = [{limit_name: left}] if limit_name else [*({name: left} for name in _TOKEN_LIMITS), {}]
         self._reserved += prompt_tokens + reply_tokens
         try:
-            answer = await self._post(request)
+            for limit in limits:
+                if (answer := await self._post(request | limit)).status not in _BAD_REQUEST:
+                    break
         finally:
             self._reserved -= prompt_tokens + reply_tokens
             self._settled.set()
@@ -114,13 +123,20 @@ class Model:
             self.used += _tokens(answer.body, prompt_tokens)
         return answer
 
+    async def require_known(self) -> None:
+        """Raise `UnknownModelError` if the provider refuses the model's name or the operator's key."""
+        if (status := (await self._probe()).status) in _MISCONFIGURED:
+            raise UnknownModelError(
+                f"the provider answered HTTP {status} for the model {self.name}, so the organizers must "
+                "check its name, GEOSHIELD_MODEL_URL and GEOSHIELD_MODEL_KEY"
+            )
+
     async def is_up(self) -> bool:
         """Return whether the provider serves a request of the worker's own. Callers at once share it."""
         asked_at = time.monotonic()
         async with self._probing:
             if self._probed_at < asked_at:
-                probe = {"model": self.name, "messages": [{"role": "user", "content": "Hi"}], "max_tokens": 1}
-                answer = await self._post(probe, _PROBE_SECONDS)
+                answer = await self._probe()
                 self._probed_at, self._was_up = time.monotonic(), answer.is_verdict
                 if not self._was_up:
                     logger.warning("the model %s is not being served (HTTP %d)", self.name, answer.status)
@@ -134,6 +150,10 @@ class Model:
             if time.monotonic() > until:
                 raise SandboxError(f"the model {self.name} has been down for {LONGEST_OUTAGE_SECONDS} s")
             await asyncio.sleep(pause := min(2 * pause, 15))
+
+    async def _probe(self) -> _Answer:
+        probe = {"model": self.name, "messages": [{"role": "user", "content": "Hi"}], "max_tokens": 1}
+        return await self._post(probe, _PROBE_SECONDS)
 
     async def _post(self, request: Json, seconds: float | None = None) -> _Answer:
         self._session = self._session or aiohttp.ClientSession(

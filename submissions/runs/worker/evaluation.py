@@ -9,6 +9,7 @@ from typing import NamedTuple
 from accounts.encryption import DecryptionError
 from geoshield.errors import EngineError
 from submissions import database
+from submissions.links.sandbox.model import UnknownModelError
 from submissions.runs import endings, leases
 from submissions.runs.leases import Ending, Lease, LeaseLostError
 from submissions.runs.worker.batches import Batcher
@@ -98,7 +99,7 @@ async def _evaluate(lease: Lease, run: Run | None, calls_over: asyncio.Event) ->
         # Any other error's words could give away a case.
         reason = (
             str(error)
-            if isinstance(error, DecryptionError | EngineError)
+            if isinstance(error, DecryptionError | EngineError | UnknownModelError)
             else "an internal error, which has been logged"
         )
         await _release(lease, partial(endings.fail_for_platform, reason=reason))

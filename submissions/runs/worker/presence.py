@@ -7,11 +7,13 @@ import threading
 from contextlib import suppress
 from datetime import timedelta
 
+from django.conf import settings
 from django.db import Error
 from django.utils import timezone
 
 from geoshield.agents.listen import allow_many_sockets
 from submissions import database, notify_workers
+from submissions.links.sandbox import capacity
 from submissions.models import Worker
 from submissions.runs import health
 
@@ -49,7 +51,13 @@ def _keep_reporting(slots: int) -> None:
 
 
 def _report(slots: int) -> None:
-    now = timezone.now()
-    if not Worker.objects.filter(name=name()).update(seen_at=now, slots=slots):
+    now, largest = timezone.now(), capacity.largest()
+    means = {
+        "slots": slots,
+        "upload_cpus": largest.cpus,
+        "upload_memory_mb": largest.memory_mb,
+        "reaches_model": bool(settings.GEOSHIELD_MODEL_URL),
+    }
+    if not Worker.objects.filter(name=name()).update(seen_at=now, **means):
         Worker.objects.filter(seen_at__lt=now - _FORGET_AFTER).delete()
-        Worker.objects.create(name=name(), slots=slots)
+        Worker.objects.create(name=name(), **means)

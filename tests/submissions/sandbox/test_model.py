@@ -1,5 +1,6 @@
 """A sandbox's way to the round's model."""
 
+import asyncio
 import json
 import threading
 
@@ -37,6 +38,8 @@ CALLER = bare("""
 @pytest.fixture
 def provider(settings, monkeypatch):
     monkeypatch.setattr(model, "_PAUSE_SECONDS", 0.01)
+    # These tests script and count the provider's answers. test_worker.py has the look before a run.
+    monkeypatch.setattr(model.Model, "require_known", lambda self: asyncio.sleep(0))
     with FakeModel(lambda messages: '{"action": "ignore"}') as fake:
         settings.GEOSHIELD_MODEL_URL, settings.GEOSHIELD_MODEL_KEY = fake.url, KEY
         yield fake
@@ -127,6 +130,13 @@ def test_the_budget_holds_across_turns_and_calls_at_once(provider):
     assert [request["max_tokens"] for request in provider.requests] == [200, 93]
     assert link.model.used == 1214
     assert statuses(call(caller(tokens=1200, used=1214), {}, {"strict": True})) == [429, "token_budget"]
+
+
+@pytest.mark.parametrize("refused", [["max_tokens"], ["max_tokens", "max_completion_tokens"]])
+def test_a_limit_that_the_relay_adds_never_costs_the_request(provider, refused):
+    provider.refuse = lambda request: (400, {}) if request.keys() & refused else None
+    assert statuses(call(caller(tokens=200), {}, {}, {})) == [200, 200, 429]
+    assert provider.requests[1]["max_completion_tokens"] == 200
 
 
 @pytest.mark.parametrize("status", [503, 401, 429])

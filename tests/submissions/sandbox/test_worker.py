@@ -10,11 +10,16 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
+from django.test import override_settings
 from django.utils import timezone
 
+from rounds.definition import Definition
+from rounds.editing import save_round, values_of
+from submissions.intake import interventions
 from submissions.intake.uploading import receive
 from submissions.runs import endings, leases, queue
-from tests.factories import make_round, make_team
+from submissions.runs.worker import presence
+from tests.factories import api_client, make_round, make_team, make_user, signed_in
 from tests.harness.laptop import Laptop, new_round
 from tests.harness.model import FakeModel
 from tests.harness.processes import wait_for
@@ -82,6 +87,55 @@ def test_a_run_that_spends_its_budget_is_scored_and_keeps_its_log_and_tokens(wor
     run = fresh(run)
     assert (run.status, run.tokens_used, run.log.count("status 200")) == ("finished", 214, 2)
     assert sorted(run.episodes.values_list("failure", flat=True)) == [""] * 2 + ["token_budget"] * 21
+
+
+def test_a_mistyped_model_is_named_and_a_re_run_has_the_corrected_terms(work, team, settings):
+    final = make_round(
+        kind="final",
+        closes=timezone.now() + timedelta(hours=1),
+        tasks=["triage/1"],
+        episodes_per_task=2,
+        model="smal",
+        tokens_per_run=100,
+    )
+    with FakeModel(lambda messages: "") as provider:
+        provider.refuse = lambda request: None if request["model"] == "small" else (404, {})
+        settings.GEOSHIELD_MODEL_URL = provider.url
+        run = upload(team, final)
+        close(final)
+        work()
+        assert (fresh(run).status, fresh(run).cases_sent) == ("failed", False)
+        assert "HTTP 404 for the model smal," in fresh(run).error
+
+        corrected = {**values_of(fresh(final)), "model": "small", "episodes_per_task": 3}
+        save_round(Definition(**corrected), None)
+        again = interventions.rerun(fresh(run), None, "A typing mistake")
+        work()
+    assert (fresh(again).status, fresh(again).episodes_done) == ("finished", 3)
+
+
+@pytest.mark.parametrize(
+    ("terms", "sandbox", "cause"),
+    [
+        ({}, True, None),
+        ({}, False, "No worker has the sandbox on"),
+        ({"cpus": 3}, True, "No worker can give an upload cpus = 3"),
+        ({"model": "small", "tokens_per_run": 100}, True, "No worker has GEOSHIELD_MODEL_URL"),
+    ],
+)
+def test_team_and_organizers_are_told_if_no_worker_can_run_an_upload(
+    db, team, settings, terms, sandbox, cause
+):
+    settings.GEOSHIELD_SANDBOX_CPUS, settings.GEOSHIELD_MODEL_URL = 2, ""
+    run = upload(team, round := make_round(**terms))
+    with override_settings(GEOSHIELD_SANDBOX=sandbox):
+        presence._report(1)
+    pages = [
+        signed_in(team.captain).get(run.get_absolute_url()),
+        api_client(team.captain).get(f"/api/v1/submissions/{run.pk}"),
+        signed_in(make_user(is_staff=True)).get(f"/organize/rounds/{round.slug}"),
+    ]
+    assert [(cause or "No worker") in page.text for page in pages] == [bool(cause)] * 3
 
 
 def test_a_finalist_that_cannot_load_fails_at_once_and_frees_its_place(work, settings):
