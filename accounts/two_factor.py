@@ -17,7 +17,7 @@ from allauth.mfa.signals import authenticator_added, authenticator_removed, auth
 from allauth.mfa.totp.forms import ActivateTOTPForm
 from django.conf import settings
 from django.contrib import messages
-from django.contrib.auth import logout
+from django.contrib.auth import get_user, logout
 from django.contrib.auth.models import AnonymousUser
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import ValidationError
@@ -159,6 +159,13 @@ def middleware(get_response: Handler) -> Handler:
         return get_response(request)
 
     return guard
+
+
+def session_user(request: HttpRequest) -> User | AnonymousUser:
+    """Return who is signed in, for an API view, where `request.user` comes from a token alone."""
+    user = get_user(request)
+    must_set_up = isinstance(user, User) and user.organizes_or_assists and is_required() and not _app_of(user)
+    return user if isinstance(user, User) and not must_set_up else AnonymousUser()
 
 
 def _app_of(user: User) -> int | None:

@@ -6,32 +6,32 @@ can forget it. An organizer who shows the frozen board to a room must not reveal
 
 import re
 from collections.abc import Callable
-from functools import wraps
-from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
-_View = Callable[..., HttpResponse]
+_Handler = Callable[[HttpRequest], HttpResponseBase]
 
 # Pages escape the quotes in people's text, so these match only tags.
 _LINK = re.compile(
-    rb'( href="(?:/rounds/[\w-]+(?:/compare|/teams/[\w-]+|/standings\.csv)?|/leaderboard))(\?[^"#]*)?(?=["#])'
+    rb'( href="(?:/leaderboard|/teams/[\w-]+|/rounds/[\w-]+'
+    rb'(?:/compare|/teams/[\w-]+|/standings\.csv|/questions|/rules)?))(\?[^"#]*)?(?=["#])'
 )
 _GET_FORM = re.compile(rb'<form(?![^>]*method="post")[^>]*>')
 
 
-def stays_public(view: _View, always: bool = False) -> _View:
-    """Decorate a board's page, so that with `?public`, or `always`, it leads only to other public views."""
+def middleware(get_response: _Handler) -> _Handler:
+    """Make a page with `?public`, and the projector's, lead only to other public views."""
 
-    @wraps(view)
-    def wrapped(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        reply = view(request, *args, **kwargs)
-        if (always or "public" in request.GET) and reply.content:
+    def stay_public(request: HttpRequest) -> HttpResponseBase:
+        reply = get_response(request)
+        is_screen = request.resolver_match and request.resolver_match.url_name == "round-screen"
+        is_html = reply.get("Content-Type", "").startswith("text/html")
+        if (is_screen or "public" in request.GET) and is_html and isinstance(reply, HttpResponse):
             page = _LINK.sub(_with_public, reply.content)
             reply.content = _GET_FORM.sub(rb'\g<0><input type="hidden" name="public">', page)
         return reply
 
-    return wrapped
+    return stay_public
 
 
 def _with_public(link: re.Match[bytes]) -> bytes:

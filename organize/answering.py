@@ -15,7 +15,7 @@ from accounts.form_actions import Act, run_acts
 from accounts.password_links import origin_of
 from event import questions
 from event.models import Question
-from geoshield.errors import RequestError
+from geoshield.errors import FieldError, RequestError
 from organize.site_views import asked, page_of
 
 
@@ -54,7 +54,9 @@ class Answer(Act):
             raise RequestError(
                 "somebody else has just answered; read that, and send yours again to replace it"
             )
-        public_text = (typed["public_text"] or question.text) if typed["to"] == "everyone" else ""
+        public_text = typed["public_text"] if typed["to"] == "everyone" else ""
+        if typed["to"] == "everyone" and not public_text:
+            raise FieldError("public_text", "an answer to everyone needs a question to stand above it")
         origin, minor = origin_of(self.request), bool(typed.get("minor"))
         questions.answer(question, typed["answer"], public_text, self.user, origin, minor=minor)
         self.next_page = reverse("organize-questions")

@@ -51,10 +51,16 @@ def consequences(user: User) -> list[str]:
     elif user.team and user.team.members.count() == 1:
         sentences.append(
             f"{user.team.name} has no member left: its waiting runs are cancelled, its agents retired "
-            "and its uploads deleted. Of its questions, only those that were answered to everyone stay."
+            "and its uploads deleted. Of its questions, only those that were answered to everyone stay. "
+            "It leaves the boards of unclosed rounds whose teams may change."
         )
         if _is_named_after(user.team, user):
             sentences.append("The team is renamed, since its name is the person's.")
+    left_empty = Team.objects.filter(pk__in=user.team_changes.values("former_team"), members=None)
+    sentences += [
+        f"{team.name}, a former team with no member, loses its agents, uploads and private questions."
+        for team in left_empty.order_by("name")
+    ]
     return [*sentences, *WHAT_STAYS]
 
 
@@ -93,17 +99,20 @@ def erase(user: User, actor: User | None) -> list[mentions.Mention]:
 
 def _erase_references(user: User) -> Team | None:
     """Delete the account and what points to it. Returns the team that the person was in."""
-    team = hold_team(user.team_id) if user.team_id else None
+    # Somebody who began alone and then joined others has left an empty team behind, with their things in it.
+    ids = {user.team_id, *user.team_changes.values_list("former_team", flat=True)}
+    teams = {pk: hold_team(pk) for pk in sorted(filter(None, ids))}
     keep_an_organizer(user)
     if not (held := User.objects.select_for_update().filter(pk=user.pk).first()):
         raise RequestError("the account has already been erased")
     if held.team_id != user.team_id:
         raise RequestError("the account changed its team just now; try again")
     detach(held)
-    if team and not team.members.exists():
-        _wind_up(team)
-        if _is_named_after(team, held):
-            _rename(team)
+    for team in teams.values():
+        if not team.members.exists():
+            _wind_up(team)
+            if _is_named_after(team, held):
+                _rename(team)
     # An unconfirmed address may be somebody else's, and so may the invitations to it.
     confirmed = EmailAddress.objects.filter(user=held, verified=True)
     Invitation.objects.filter(email__in=confirmed.values("email")).delete()
@@ -111,7 +120,7 @@ def _erase_references(user: User) -> Team | None:
     _delete_admin_history(held)
     log.forget(held)
     held.delete()
-    return team
+    return teams[user.team_id] if user.team_id else None
 
 
 def _is_named_after(team: Team, user: User) -> bool:

@@ -11,6 +11,7 @@ from accounts.rosters import current_lock
 from geoshield.errors import RequestError
 from leaderboard.rulings import ban, lift_ban
 from organize import erasure, mentions
+from organize.effects import effects_of
 from organize.forms import MAX_REASON_CHARS, RuledAct, TeamField
 from organize.team_removal import remove_team
 
@@ -22,8 +23,8 @@ class RemoveMember(Act):
     def consequences(self) -> list[str]:
         user, team = self.subject, self.cleaned_data.get("team")
         before: Team | None = user.team
-        with dry_run():
-            move_member(User.objects.get(pk=user.pk), team, self.user, self.cleaned_data["reason"])
+        reason = self.cleaned_data["reason"]
+        effects = effects_of(lambda: move_member(User.objects.get(pk=user.pk), team, self.user, reason))
         sentences = []
         if before:
             sentences.append(
@@ -41,7 +42,7 @@ class RemoveMember(Act):
                 sentences.append(
                     f"This overrides the roster lock of {each.name}, which competes in {lock.round_slug}."
                 )
-        return sentences
+        return sentences + effects
 
     def perform(self) -> str:
         team = self.cleaned_data.get("team")

@@ -10,6 +10,7 @@ from accounts.organizers import appoint_organizer, dismiss_organizer
 from accounts.password_links import link_for, needs_link, origin_of
 from accounts.review import dry_run
 from geoshield.errors import RequestError
+from organize.effects import effects_of
 from rounds.log import record
 from rounds.models import Round
 from rounds.staff import appoint_assistant, dismiss_assistant
@@ -86,8 +87,14 @@ class AppointAssistant(Act):
 
     def consequences(self) -> list[str]:
         user = self.subject
-        with dry_run():
-            rounds = appoint_assistant(User.objects.get(pk=user.pk), self.cleaned_data["rounds"], self.user)
+        rounds: list[Round] = []
+
+        def appoint() -> None:
+            rounds.extend(
+                appoint_assistant(User.objects.get(pk=user.pk), self.cleaned_data["rounds"], self.user)
+            )
+
+        effects = effects_of(appoint)
         sentences = [
             f"{user.email} sees the submissions, and answers the questions, of: "
             f"{', '.join(round.title for round in rounds)}.",
@@ -95,7 +102,7 @@ class AppointAssistant(Act):
         ]
         if user.team:
             sentences.append(f"They leave {user.team.name} now, and their API tokens are revoked.")
-        return sentences + _consequences_of_a_role(user)
+        return sentences + effects + _consequences_of_a_role(user)
 
     def perform(self) -> str:
         rounds = appoint_assistant(self.subject, self.cleaned_data["rounds"], self.user)

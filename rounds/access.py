@@ -6,7 +6,6 @@ only through `Round.objects.visible_to`, or `find_round`, which wraps it.
 
 from collections.abc import Collection
 
-from django.contrib.auth import get_user
 from django.db import transaction
 from django.http import Http404, HttpRequest
 from rest_framework.exceptions import NotFound
@@ -14,6 +13,7 @@ from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 
 from accounts.models import Team, User
+from accounts.two_factor import session_user
 from geoshield.errors import FieldError, RequestError
 from geoshield.parsing import shown
 from rounds.log import record
@@ -29,7 +29,7 @@ def find_round(request: HttpRequest | Request, slug: str) -> Round:
     round = Round.objects.visible_to(request.user).filter(slug=slug).first()
     if round is None and isinstance(request, Request) and request.method in SAFE_METHODS and not request.auth:
         # A round's page links to the API's downloads, and a browser has a session but no token.
-        round = Round.objects.visible_to(get_user(request._request)).filter(slug=slug).first()
+        round = Round.objects.visible_to(session_user(request._request)).filter(slug=slug).first()
     if round is None:
         raise (NotFound if isinstance(request, Request) else Http404)(f"there is no round {shown(slug)}")
     return round

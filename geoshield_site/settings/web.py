@@ -99,6 +99,7 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "event.terms.require_acceptance",
     "accounts.two_factor.middleware",
+    "leaderboard.public_view.middleware",
 ]
 
 ROOT_URLCONF = "geoshield_site.urls"

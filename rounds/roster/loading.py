@@ -16,6 +16,7 @@ from accounts.names import name_key
 from accounts.organizers import reclaim
 from accounts.password_links import link_for, needs_link
 from accounts.pending_mail import queue_mail
+from accounts.signals import member_joined
 from accounts.teams import enrol, free_slug
 from geoshield.errors import RequestError
 from geoshield.spreadsheet import as_text
@@ -82,6 +83,7 @@ def _hold_teams(plan: Plan) -> bool:
 def _apply(plan: Plan, actor: User | None, origin: str) -> int:
     """Returns the number of messages queued."""
     joining = [place for place in plan.places if place.user and place.joins]
+    growing = {place.team for place in plan.places if place.user is None and place.team.pk}
     _create_teams([team for team in plan.teams if team.pk is None])
     for place in joining:
         assert place.user
@@ -97,6 +99,8 @@ def _apply(plan: Plan, actor: User | None, origin: str) -> int:
         if place.user and place.reclaimed:
             reclaim(place.user)
     _create_accounts(plan)
+    for team in growing:
+        member_joined.send(Team, team=team)
     _appoint_captains(plan)
     newcomers = [place.user for place in plan.places if place.user and not place.listed]
     RosterEntry.objects.bulk_create((RosterEntry(round=plan.round, user=user) for user in newcomers), _BATCH)

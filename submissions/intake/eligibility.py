@@ -60,7 +60,7 @@ def _withdraw(submission: Submission) -> None:
     if round and round.withdrawn_at:
         reason, may_return = "the organizers have withdrawn the round", False
     elif Disqualification.objects.filter(round=round, team=team, by_disbanding=True).exists():
-        reason, may_return = "every member has left the team", False
+        reason = "every member has left the team"
     elif team.ban_reason:
         reason = "the team is banned from this site"
     elif Disqualification.objects.filter(round=round, team=team).exists():

@@ -132,6 +132,8 @@ def test_once_required_staff_without_it_reach_nothing_else(chief):
     values = {int: [1], str: ["spring"], "app_label": ["rounds"]}
     paths = [path for _, path in route_walk.requests(values) if re.match("/(organize|admin|portal)", path)]
     assert len(paths) > 50 and {stopped.get(path).get("Location") for path in paths} == {SET_UP}
+    secret = f"/api/v1/rounds/{make_round('secret', visibility='private').slug}/leaderboard"
+    assert [each.get(secret, HTTP_ACCEPT="*/*").status_code for each in (stopped, own)] == [404, 200]
     assert stopped.post("/portal/team", {"act": "issue_token", "name": "new"}).url == SET_UP
     assert stopped.post("/organize/people", {"act": "two_factor_optional"}).url == SET_UP
     assert give_password(assistant).get("/organize/assisting").url == SET_UP

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from accounts import pending_mail
+from accounts import pending_mail, teams
 from event import questions
 from event.models import Question
 from organize import erasure
@@ -13,6 +13,7 @@ from rounds.access import admit
 from rounds.models import Assistantship, LogEntry
 from tests.factories import make_round, make_team, make_user, signed_in
 from tests.organize.reviewing import hidden_fields
+from tests.submissions.rows import fresh, make_agent
 
 pytestmark = pytest.mark.django_db
 PAGE = "/rounds/cup/questions"
@@ -89,7 +90,7 @@ def test_a_private_rounds_answers_stay_among_its_teams(mailed, round, kites, rep
     for team in (kites, inside):
         admit(round, team, None)
     mailed()
-    reply(answer="Yes.", to="everyone")
+    reply(answer="Yes.", to="everyone", public_text="May we cache?")
     assert set(mailed()) == {kites.captain.email, inside.captain.email}
     outsider = signed_in(outside.captain)
     assert (
@@ -152,3 +153,18 @@ def test_questions_are_in_the_export_and_a_persons_data_and_go_with_the_team(rou
     assert list(Question.objects.values_list("text", "asked_by")) == [("Is caching allowed?", None)]
     remove_team(kites, None, "Empty")
     assert "Is caching allowed?" in signed_in(make_user()).get(PAGE).text
+
+
+def test_a_question_whose_public_wording_was_emptied_is_not_published(organizer, question, client):
+    sent = {"act": "answer", "answer": "Yes.", "to": "everyone", "public_text": ""}
+    assert "needs a question" in organizer.post(f"/organize/questions/{question.pk}", sent).text
+    assert "our cache" not in client.get(PAGE).text
+
+
+def test_erasure_reaches_the_team_that_a_person_had_left_empty(question, kites):
+    person, agent = kites.captain, make_agent(kites, "https://ada.example.org")
+    teams.leave_team(person)
+    teams.enrol(person, make_team("Owls"))
+    assert "Red Kites, a former team" in " ".join(erasure.consequences(person))
+    erasure.erase(person, None)
+    assert (Question.objects.exists(), fresh(agent).url) == (False, "")

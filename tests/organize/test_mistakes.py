@@ -8,7 +8,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
-from accounts.models import PendingMail
+from accounts.models import PendingMail, Team
 from accounts.rosters import current_lock
 from accounts.trials import trial_team
 from geoshield import RequestError
@@ -19,7 +19,9 @@ from rounds import formats
 from rounds.definition import read_definition
 from rounds.editing import save_round
 from rounds.models import Entrant, LogEntry, Round
-from submissions.intake import accepting, interventions
+from rounds.roster.loading import load_roster
+from rounds.roster.reading import read_roster
+from submissions.intake import accepting, eligibility, interventions
 from submissions.models import Submission
 from submissions.runs import queue
 from tests.factories import api_client, make_pack, make_round, make_team, make_user, signed_in
@@ -268,7 +270,39 @@ def test_no_link_or_form_of_a_frozen_rounds_public_view_leads_to_live_figures(or
         seen.add(address := to_visit.pop())
         page = organizer.get(address).getvalue().decode(errors="replace")
         assert "0.875" not in page, address
-        links = re.findall(r'<a [^>]*href="(/rounds/spring[^"#]*)', page)
-        to_visit |= {html.unescape(link) for link in links if "/questions" not in link} - seen
-    assert "/rounds/spring/compare?public" in seen and any("/teams/" in each for each in seen)
+        links = re.findall(r'<a [^>]*href="(/(?:rounds/spring|teams/)[^"#]*)', page)
+        to_visit |= set(map(html.unescape, links)) - seen
+    assert "/rounds/spring/compare?public" in seen and any(each.startswith("/teams/") for each in seen)
     assert "public" in Sent(organizer.get("/rounds/spring/compare?public").text).fields
+
+
+def test_a_duplicated_duel_keeps_its_start_of_the_defence_and_its_campaign_rules(send):
+    dates = {"opens": typed(days(-1)), "closes": typed(days(1)), "defence_closes": typed(days(2))}
+    send(NEW_DUEL, slug="spring", title="Spring", **dates)
+    send("/organize/rounds/spring-campaigns/edit", rules="No phantoms.")
+    send(f"{NEW_DUEL}?from=spring")
+    copy = Round.objects.get(slug="spring-2")
+    assert (typed(copy.closes), copy.campaigns_from.rules) == (dates["defence_closes"], "No phantoms.")
+
+
+def test_moving_a_last_member_names_the_lost_nomination_and_moving_back_restores_it(organizer):
+    team, _ = make_team("Ants"), make_team("Bees")
+    nomination = enter(team, load(kind="final", lock_teams=False))
+    page = f"/organize/people/{team.captain.pk}"
+    for slug, said, status in [
+        ("bees", "is withdrawn", "cancelled"),
+        ("ants", "returns for: Ants", "queued"),
+    ]:
+        review = Review(organizer, page, "move", team=slug, reason="A mistake")
+        assert said in review.sentences
+        review.confirm()
+        eligibility.reconcile()
+        assert fresh(nomination).status == status
+
+
+def test_a_roster_that_refills_an_emptied_team_brings_it_back(db):
+    round = load(lock_teams=False)
+    load_roster(read_roster(b"email,team\na@example.org,Ants\nb@example.org,Bees\n"), round, None, "")
+    finish(round, Team.objects.get(name="Ants"), 0.5)
+    load_roster(read_roster(b"email,team\na@example.org,Bees\nc@example.org,Ants\n"), round, None, "")
+    assert LogEntry.objects.filter(action="disband_team").exists() and not round.disqualifications.exists()

@@ -120,8 +120,9 @@ def test_a_team_that_everyone_has_left_loses_its_nomination(team):
     leave_team(team.captain)
     second = found(team.captain)
     eligibility.reconcile()
-    assert (fresh(nomination).status, fresh(nomination).suspended) == ("cancelled", False)
     assert enter(second, final)
+    eligibility.reconcile()
+    assert fresh(nomination).status == "cancelled"
 
 
 def test_a_nomination_stands_when_its_team_breaks_up_after_the_close(team):

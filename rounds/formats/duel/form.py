@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -70,6 +71,12 @@ class CreateDuel(SaveRound):
         if self.source is None:
             self.initial = {**self.initial, "episodes_per_task": DEFAULT_MAPS}
 
+    def _starting_values(self) -> dict[str, Any]:
+        starting = super()._starting_values()
+        if self.source and starting["closes"] and self.source.closes != starting["closes"]:
+            starting["defence_closes"] = self.source.closes
+        return starting
+
     def apply(self) -> str:
         data = self.cleaned_data
         slug = self._name("slug", values.slug, 50, _SLUG_SUFFIX)
@@ -82,9 +89,11 @@ class CreateDuel(SaveRound):
             "title": title + TITLE_SUFFIX,
             "tasks": [CAMPAIGN_TASK],
             "cases": "fixed",
-            # The form has no field for a pack of maps, so a duplicate keeps its original's.
-            "packs": values_of(self.source.linked_rounds[0])["packs"] if self.source else {},
         }
+        if self.source:
+            # The form has no field for these, so a duplicate keeps its original's.
+            original = values_of(self.source.linked_rounds[0])
+            first.update(packs=original["packs"], rules=original["rules"])
         second = {
             **shared,
             "slug": slug,
