@@ -42,7 +42,7 @@ class Grade(NamedTuple):
 def grades(round: Round) -> list[Grade]:
     """Return a row for each person, with the result of the team that they were in when the round closed.
 
-    Results come from the published board, or from the live one until there is one.
+    Results come from the published board, or the live one until there is one. A withdrawn round has none.
     """
     kind = Board.Kind.PUBLISHED if round.published_at else Board.Kind.LIVE
     rows = Leaderboard(round, round.boards.filter(kind=kind).first()).standings()
@@ -63,6 +63,8 @@ def grades(round: Round) -> list[Grade]:
         team = team_of.get(user.pk, 0)
         row, own = best.get(team), statuses[team]
         status = "ranked" if row else "disqualified" if team in disqualified else _unranked(own)
+        if round.withdrawn_at:
+            row, status = None, "withdrawn"
         score, rank = (row.score, row.rank) if row else (None, None)
         person = (user.email, user.name, user.roster_id, names.get(team, ""))
         return Grade(*person, score, rank, status, len(own), kind.value)

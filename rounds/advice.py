@@ -1,6 +1,6 @@
 """Tells organizers whether a round's tasks and episodes can separate teams."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from geoshield.engine import Task
 from geoshield.registry import all_task_names, default_task_names, get_task
@@ -29,17 +29,17 @@ def solved_tasks() -> set[str]:
 def advice_on(round: Round) -> list[str]:
     if len(round.linked_rounds) > 1:
         return []
-    return advice(round, round.scoring, round.pack_parts.all())
+    return advice(round, round.scoring, list(round.pack_parts.all()))
 
 
-def advice_on_draft(round: Round, parts: Collection[PackPart]) -> list[str]:
+def advice_on_draft(round: Round, parts: Sequence[PackPart]) -> list[str]:
     """Return the advice for a round that has not been saved, and so has no terms."""
     fresh, holdout = round.format.fresh_tasks({part.task for part in parts}), round.format.holdout
     scoring = Scoring(round.tasks, round.weights, round.episodes_per_task, fresh, holdout, True)
     return advice(round, scoring, parts)
 
 
-def advice(round: Round, scoring: Scoring, parts: Collection[PackPart]) -> list[str]:
+def advice(round: Round, scoring: Scoring, parts: Sequence[PackPart]) -> list[str]:
     """Return sentences on the lead that can be detected, and on what else could decide the ranks.
 
     `parts` are its private cases, which the built-in agents were not written for.

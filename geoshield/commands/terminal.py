@@ -32,7 +32,8 @@ def show_progress(
     with Progress(
         *columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
     ) as progress:
-        bar, stage, obstacle = progress.add_task("queued", total=None), None, None
+        bar, stage = progress.add_task("queued", total=None), None
+        obstacle = ""
         for submission in updates:
             status, done, total = (submission[key] for key in ("status", "episodes_done", "episodes_total"))
             progress.update(bar, description=status, completed=done, total=total)

@@ -3,7 +3,7 @@
 import json
 import secrets
 import threading
-from collections.abc import Collection
+from collections.abc import Iterable
 from datetime import datetime
 from weakref import WeakValueDictionary
 
@@ -68,9 +68,9 @@ class RoundQuerySet(models.QuerySet["Round"]):
             visible |= Q(pk__in=RawSQL(_ROUNDS_OF_TEAM, [team_id] * 4))
         return self.filter(visible)
 
-    def revealing(self, parts: Collection[PackPart]) -> "RoundQuerySet":
+    def revealing(self, parts: Iterable[PackPart]) -> "RoundQuerySet":
         """The published rounds that have shown some of these private cases, with their answers."""
-        sharing = self.filter(pack_parts__in=PackPart.objects.sharing_cases(parts))
+        sharing = self.filter(pack_parts__in=PackPart.objects.sharing_cases(list(parts)))
         return sharing.exclude(published_at=None).exclude(reveal=Round.Reveal.NONE).distinct()
 
 

@@ -21,6 +21,7 @@ from organize.erasure import erase
 from rounds.access import admit
 from rounds.roster.loading import load_roster
 from rounds.roster.reading import read_roster
+from submissions.intake.corrections import withdraw_round
 from tests.factories import make_round, make_team, make_user, signed_in
 from tests.leaderboard.playing import ago, change, finish, play
 
@@ -77,6 +78,13 @@ def test_no_change_of_team_after_the_close_moves_a_mark(course):
 
     erase(person("ada"), None)
     assert marks(course) == {name: mark for name, mark in before.items() if name != "ada"}
+
+
+def test_a_withdrawn_round_gives_no_marks(course):
+    finish(course, person("ada").team, 0.5)
+    withdraw_round(course, None, "The tasks were wrong.")
+    course.refresh_from_db()
+    assert marks(course)["ada"] == ("Owls", None, "withdrawn")
 
 
 def test_a_public_round_has_its_own_teams_and_no_other_courses_people(course):

@@ -279,10 +279,11 @@ def test_no_link_or_form_of_a_frozen_rounds_public_view_leads_to_live_figures(or
 def test_a_duplicated_duel_keeps_its_start_of_the_defence_and_its_campaign_rules(send):
     dates = {"opens": typed(days(-1)), "closes": typed(days(1)), "defence_closes": typed(days(2))}
     send(NEW_DUEL, slug="spring", title="Spring", **dates)
-    send("/organize/rounds/spring-campaigns/edit", rules="No phantoms.")
+    send("/organize/rounds/spring-campaigns/edit", rules="No phantoms.", reply_seconds="300").confirm()
     send(f"{NEW_DUEL}?from=spring")
     copy = Round.objects.get(slug="spring-2")
     assert (typed(copy.closes), copy.campaigns_from.rules) == (dates["defence_closes"], "No phantoms.")
+    assert [each.reply_seconds for each in copy.linked_rounds] == [300, 30]
 
 
 def test_moving_a_last_member_names_the_lost_nomination_and_moving_back_restores_it(organizer):

@@ -24,7 +24,9 @@ class Command(OrganizerCommand):
             raise CommandError("--points needs --for")
         else:
             self.stdout.write(grades.to_csv(grades.grades(round)), ending="")
-        if not round.published_at:
+        if round.withdrawn_at:
+            self.stderr.write(f"There are no marks: {slug} is withdrawn.", style_func=str)
+        elif not round.published_at:
             note = f"These marks are provisional, and may change: {slug} is not published yet."
             if waiting := runs.pending(round).count():
                 note += f" Submissions still queued or running: {waiting:,}."

@@ -31,11 +31,11 @@ from rounds.formats.duel.pairing import (
 )
 
 _SLUG_SUFFIX = "-campaigns"
+_MAY_DIFFER = ("reply_seconds", "start_window_minutes")
 _SHARED = (
     "description",
     "visibility",
-    "reply_seconds",
-    "start_window_minutes",
+    *_MAY_DIFFER,
     "qualify_from",
     "qualify_top",
     *SHARED_DEFAULTS,
@@ -91,9 +91,10 @@ class CreateDuel(SaveRound):
             "cases": "fixed",
         }
         if self.source:
-            # The form has no field for these, so a duplicate keeps its original's.
+            # The form shows only the defence round's values, so the copy keeps the campaign round's own.
             original = values_of(self.source.linked_rounds[0])
-            first.update(packs=original["packs"], rules=original["rules"])
+            untouched = [name for name in _MAY_DIFFER if data[name] == str(self.initial[name])]
+            first.update({name: original[name] for name in ("packs", "rules", *untouched)})
         second = {
             **shared,
             "slug": slug,

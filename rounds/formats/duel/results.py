@@ -21,7 +21,11 @@ class Entry(NamedTuple):
 
     @property
     def defended(self) -> bool:
-        return self.run.status == Submission.Status.FINISHED and self.run.round_id == self.duelist.round_id
+        return _counts(self.run) and self.run.round_id == self.duelist.round_id
+
+
+def _counts(run: Submission) -> bool:
+    return run.status == Submission.Status.FINISHED and not run.superseded
 
 
 def disqualified_teams(round: Round) -> set[int]:
@@ -31,9 +35,8 @@ def disqualified_teams(round: Round) -> set[int]:
 def all_entries(round: Round) -> list[Entry]:
     """Return every team that has a seat, in the order of seats."""
 
-    def preference(run: Submission) -> tuple[bool, bool, int]:
-        counts = run.status == Submission.Status.FINISHED and not run.superseded
-        return run.round_id == round.pk, counts, run.pk
+    def preference(run: Submission) -> tuple[bool, bool, bool, int]:
+        return run.round_id == round.pk, _counts(run), not run.superseded, run.pk
 
     submissions = Submission.objects.filter(round__in=round.linked_rounds)
     chosen = {run.team_id: run for run in sorted(submissions, key=preference)}

@@ -16,6 +16,7 @@ from geoshield import wire
 from geoshield.formats.duel.plan import CAMPAIGN_TASK, DuelPlan, campaign_of
 from geoshield.scoring.plan import Plan
 from geoshield.wire import Json
+from rounds.locks import has_sent_cases
 from rounds.log import record
 from rounds.models import Disqualification, Round
 from submissions import notify_workers
@@ -54,7 +55,8 @@ def duel_plan(round: Round) -> DuelPlan:
 
 def platform_failures(round: Round) -> QuerySet[Submission]:
     """Return the runs that a fault of the platform ended, where that left their team with no result."""
-    own = round.submissions.filter(team=OuterRef("team"))
+    undone = Q(rerun_of__isnull=False) & (Q(status=Submission.Status.CANCELLED) | Q(superseded=True))
+    own = round.submissions.filter(team=OuterRef("team")).exclude(undone)
     mended = own.filter(Q(pk__gt=OuterRef("pk")) | Q(status=Submission.Status.FINISHED))
     failed = round.submissions.filter(~Exists(mended), status=Submission.Status.FAILED, failure="")
     out = Disqualification.objects.filter(round__in=round.linked_rounds).values("team")
@@ -75,6 +77,9 @@ def start_obstacles(round: Round) -> list[str]:
     found = [fault_notice(run) for run in platform_failures(first)]
     if waiting := eligibility.to_run().filter(round=first).count():
         found.append(f"{waiting:,} of the campaign round's runs have not ended")
+    elif first.submissions.filter(status=Submission.Status.FAILED).exists() and not has_sent_cases(first):
+        # Starting would lock a duel of nothing but forfeits, which an outage at the close can bring about.
+        found.append("no agent could be sent a map; re-run the campaign round, or move the close")
     return found
 
 
