@@ -12,7 +12,7 @@ async function act({ env, task_id, observation }) {
     const units = Math.min(2, observation.idle_resources.fire_units);
     return { allocations: { Downtown: { dispatch_fire: units } } };
   }
-  if (env.startsWith("triage")) {
+  if (env === "triage" || env === "triage-v2") {
     return { action: observation.available_actions[0], threat_level: 5 };
   }
   return { answer: "A" }; // A question set: the letter of a choice, or the answer itself.

@@ -19,7 +19,7 @@ def act(request: Json) -> Json:
     if env == "crisis":
         units = min(2, observation["idle_resources"]["fire_units"])
         return {"allocations": {"Downtown": {"dispatch_fire": units}}}
-    if env.startswith("triage"):
+    if env in ("triage", "triage-v2"):
         return {"action": observation["available_actions"][0], "threat_level": 5}
     return {"answer": "A"}  # A question set: the letter of a choice, or the answer itself.
 

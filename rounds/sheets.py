@@ -11,7 +11,8 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal, localcontext
+from fractions import Fraction
 from functools import partial
 from itertools import islice, tee
 from typing import IO, Any
@@ -175,15 +176,28 @@ def _sheet(sheet: Any, limits: Limits) -> Iterator[Row]:
 
 
 def _text(cell: Any) -> str:
-    """Return what the spreadsheet shows, which for 417 in the format 00000 is 00417, and 25% for 0.25."""
-    value = cell.value
     if cell.is_date:
-        return DateText(value)
-    if type(value) in (int, float) and re.search("[0#] ?%", cell.number_format or ""):
-        return f"{Decimal(f'{value:.15g}').scaleb(2):f}%"
-    if type(value) in (int, float) and float(value).is_integer():
-        width = len(cell.number_format) if re.fullmatch("0+", cell.number_format or "") else 0
-        return str(int(value)).zfill(width)
+        return DateText(cell.value)
+    if type(cell.value) in (int, float):
+        return _as_shown(cell.value, (cell.number_format or "").partition(";")[0])
+    return str(cell.value)
+
+
+def _as_shown(value: float, number_format: str) -> str:
+    """Return a number as the spreadsheet shows it and saves it to CSV, such as 00417, 2.50, 25% or 1/3.
+
+    A currency and separators of thousands are left out, since they depend on the reader's language.
+    """
+    if denominator := re.search(r"\?/(\?+)", number_format):
+        return str(Fraction(value).limit_denominator(10 ** len(denominator[1]) - 1))
+    is_share = bool(re.search("[0#] ?%", number_format))
+    decimals = re.search(r"0\.(0++)(?![#E])", number_format)
+    if decimals or is_share:
+        number = Decimal(f"{value:.15g}").scaleb(2 * is_share)
+        with localcontext(rounding=ROUND_HALF_UP):
+            return format(number, f".{len(decimals[1])}f" if decimals else "f") + "%" * is_share
+    if float(value).is_integer():
+        return str(int(value)).zfill(len(number_format) if re.fullmatch("0+", number_format) else 0)
     return str(value)
 
 

@@ -169,4 +169,6 @@ def with_run(run: Submission, cases: Sequence[RunCase], other: Submission, secon
 
 
 def name_of(run: Submission) -> str:
+    if run.late_in_id:
+        return f"Late submission {run.pk}"
     return f"{'Submission' if run.round_id else 'Trial' if run.trial_of_id else 'Check'} {run.pk}"

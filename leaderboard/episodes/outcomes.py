@@ -24,7 +24,7 @@ from geoshield.registry import get_task
 from geoshield.wire import Json
 from leaderboard.models import BaselineEpisode, EpisodeOutcome
 from submissions.models import PlayedEpisode, Submission
-from submissions.runs.cases import plan_of
+from submissions.runs.cases import edition_played, plan_of
 
 KEPT_FOR = timedelta(days=7)
 MOST_KEPT = 500_000
@@ -46,11 +46,13 @@ class RunCase:
     baselines: Sequence[str]
     is_rounds_own: bool
     """Whether the round's baselines played this very case for the board."""
+    edition: str
+    """Tells apart the question sets that have had the same name."""
 
     @cached_property
     def identity(self) -> str:
         """The same for the same case in any run. `Case.id` alone leaves out the engine and a pack's text."""
-        return _digest(self.episode.task, self.case.id, self.case.content)
+        return _digest(self.episode.task, self.edition, self.case.id, self.case.content)
 
     def key(self, baseline: str | None) -> str:
         # A release may improve a built-in agent.
@@ -95,14 +97,16 @@ def cases_of(run: Submission, **filters: Any) -> list[RunCase]:
     """Return a run's cases with the tasks taking turns, so that the first few are a fair sample."""
     plan, round = plan_of(run), run.round
     baselines: dict[str, list[str]] = {}
+    editions: dict[str, str] = {}
     cases = []
     for episode in run.episodes.filter(**filters).defer("actions", "record").order_by("index", "task"):
         task = episode.task
         is_rounds_own = round is not None and task not in round.scoring.fresh
         if task not in baselines:
             baselines[task] = _baselines(run, task, is_rounds_own)
+            editions[task] = edition_played(run, task)
         case = plan.case(task, episode.index, episode.restart)
-        cases.append(RunCase(episode, case, baselines[task], is_rounds_own))
+        cases.append(RunCase(episode, case, baselines[task], is_rounds_own, editions[task]))
         pause()
     return cases
 

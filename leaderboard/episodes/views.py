@@ -52,10 +52,9 @@ def side_by_side(request: HttpRequest, pk: int, env: str, task_id: int, index: i
     if (rival := _rival(request, run)) is None:
         raise Http404(_NO_RIVAL)
     episode = get_object_or_404(run.episodes, task=f"{env}/{task_id}", index=index)
-    case = run.round.format.name_case(index) if run.round else f"seed {index}"
     is_public = not isinstance(rival, Submission) or access.is_public(rival)
     context = {
-        "heading": f"{run.team.name}: {episode.task}, {case}",
+        "heading": f"{run.team.name}: {episode.task}, {run.name_case(index)}",
         "back_url": reverse("comparison-replay", args=[pk], query={"with": request.GET["with"]}),
         "link_audience": access.audience(run) if is_public else access.INSIDERS,
         "side_by_side": True,
@@ -109,7 +108,7 @@ def _other_runs(request: HttpRequest, run: Submission) -> list[Submission]:
     runs = run.team.submissions.filter(status=Submission.Status.FINISHED).exclude(pk=run.pk).defer("log")
     # Apart, so that a team's many checks never crowd out its ranked runs.
     latest = (
-        runs.filter(kind).prefetch_related("round").order_by("-pk")[:_RUNS_OFFERED]
+        runs.filter(kind).prefetch_related("round", "trial_of", "late_in").order_by("-pk")[:_RUNS_OFFERED]
         for kind in (Q(round__in=published), Q(round=None))
     )
     tasks = set(run.tasks)
@@ -119,7 +118,7 @@ def _other_runs(request: HttpRequest, run: Submission) -> list[Submission]:
 
 
 def _label(run: Submission) -> str:
-    about = [run.agent_name, run.round.title if run.round else "", f"{run.score:.3f}"]
+    about = [run.agent_name, run.terms_from.title if run.terms_from else "", f"{run.score:.3f}"]
     return f"{comparing.name_of(run)}: {', '.join(filter(None, about))}"
 
 

@@ -58,6 +58,9 @@ def draft_set(name: str, sheet: Sheet, grader: str, tolerance: float | None, sha
     ]
     counts = f"{sum(map(len, ranked)):,} for rounds and {sum(map(len, practice)):,} for practice"
     notes = [f"It has {len(sheet.rows):,} question{'s' * (len(sheet.rows) != 1)}: {counts}."]
+    if several := [row for row in sheet.rows if len(row.question["answers"]) > 1]:
+        first = f"{sheet.unit} {several[0].number}"
+        notes.append(f"Questions with several right answers: {len(several):,}, the first in {first}.")
     distinct = {mark for own in prints for mark in own}
     if repeats := len(sheet.rows) - len(distinct):
         notes.append(f"Repeats of a question stay on its side; the file has {repeats:,}.")

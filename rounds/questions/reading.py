@@ -35,6 +35,12 @@ _CHOICE_COLUMN = re.compile(r"[a-z]|(?:choice|option)[ _-]?(?:[a-z]|[0-9]{1,2})"
 _FORMULA_ERRORS = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
 _FINAL_MARK = "####"
 _BOXED = re.compile(r"\\boxed\{([^{}]*)\}")
+_PARQUET = b"PAR1"
+# A text or a number with any gap before the next one, or what NumPy writes around an array.
+_NUMPY_PIECE = re.compile(
+    r"""(?P<item>'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|[0-9][0-9.]*+)(?P<gap>\s++(?=['"0-9-]))?"""
+    r"""|array(?=\()|,\s*+dtype=(?:\w+|'[<>|]\w+')"""
+)
 _THOUSANDS_OR_DECIMALS = re.compile(r"[^0-9]*[1-9][0-9]{0,2}([.,])[0-9]{3}[^0-9]*")
 
 
@@ -94,7 +100,9 @@ class _CellError(Exception):
 def read_questions(data: bytes, layout: Layout, grader: str) -> Sheet:
     if len(data) > LIMITS.file_bytes:
         raise TooLargeError(f"the file may be at most {LIMITS.file_bytes // 2**20} MiB")
-    is_json = re.match(rb"\s*(\{|\[\s*\{)", data[:4096].removeprefix(codecs.BOM_UTF8))
+    if data.startswith(_PARQUET):
+        raise RequestError("is a Parquet file; save it as JSON Lines, as with a dataset's `to_json`")
+    is_json = bool(re.match(rb"\s*(\{|\[\s*\{)", data[:4096].removeprefix(codecs.BOM_UTF8)))
     sheet = Sheet("line" if is_json else "row")
     records = _json_records(data) if is_json else _table_records(data, layout)
     # The lines of one file may have different keys.
@@ -107,7 +115,7 @@ def read_questions(data: bytes, layout: Layout, grader: str) -> Sheet:
             sheet.columns = sheet.columns or list(names)
             sheet.answer_column = layouts[names].answer
         try:
-            sheet.rows.append(_read_row(number, record, layouts[names], grader))
+            sheet.rows.append(_read_row(number, record, layouts[names], grader, is_json))
         except _CellError as error:
             sheet.refuse(number, *error.args)
     if grader == "number":
@@ -197,7 +205,7 @@ def _find_columns(names: Sequence[str], layout: Layout, grader: str, place: str)
     return Layout(question, answer, context, choices, task)
 
 
-def _read_row(number: int, record: Json, columns: Layout, grader: str) -> Row:
+def _read_row(number: int, record: Json, columns: Layout, grader: str, is_json: bool) -> Row:
     asked, choices = record[columns.question], [record[name] for name in columns.choices]
     if isinstance(asked, dict) and "stem" in asked:
         asked, choices = asked["stem"], [asked.get("choices")]
@@ -210,7 +218,7 @@ def _read_row(number: int, record: Json, columns: Layout, grader: str) -> Row:
             columns.question, f"with context and choices, over {MAX_QUESTION_CHARS:,} characters"
         )
     given = record[columns.answer]
-    question["answers"] = _answers(given, columns.answer, grader)
+    question["answers"] = _answers(given, columns.answer, grader, is_json)
     if texts:
         question["choices"] = texts
     elif grader == "choice":
@@ -237,18 +245,25 @@ def _text(value: Any, column: str, required: bool = False) -> str:
 
 
 def _as_list(value: Any) -> Any:
-    """Return the list or object that a cell spells as JSON or Python does, and any other value as it is."""
+    """Return the list or object that a cell spells as JSON, Python or NumPy does, or else the value."""
     if (
         isinstance(value, str)
         and re.match(r"""\s*(\[|\{\s*['"])""", value)
         and len(value) <= MAX_QUESTION_CHARS
     ):
-        for parse in (wire.loads, ast.literal_eval):
+        for parse in (wire.loads, _python_literal):
             try:
                 return parse(value.strip())
             except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 continue
     return value
+
+
+def _python_literal(text: str) -> Any:
+    """pandas and Hugging Face write lists to CSV as NumPy prints them: `['a' 'b']`, which Python joins."""
+    return ast.literal_eval(
+        _NUMPY_PIECE.sub(lambda piece: (piece["item"] or "") + "," * bool(piece["gap"]), text)
+    )
 
 
 def _split(text: str) -> list[str]:
@@ -288,9 +303,9 @@ def _choices(cells: list[Any], columns: Sequence[str]) -> tuple[list[str], list[
     return texts, [normalized(str(name)) for name in labels[: len(texts)] if name is not None]
 
 
-def _answers(given: Any, column: str, grader: str) -> list[str]:
+def _answers(given: Any, column: str, grader: str, is_json: bool) -> list[str]:
     # A cell like [0, 1] may be the answer itself, so only a list of quoted texts is taken as several.
-    if isinstance(given, str) and re.match(r"""\s*\[\s*['"]""", given):
+    if isinstance(given, str) and re.match(r"""\s*(\[\s*['"]|\{\s*['"](text|answer_start)['"])""", given):
         given = _as_list(given)
     if isinstance(given, dict) and "text" in given:
         given = given["text"]
@@ -301,7 +316,8 @@ def _answers(given: Any, column: str, grader: str) -> list[str]:
     elif grader == "number" and (boxed := _BOXED.findall(text)):
         answers = boxed[-1:]
     else:
-        answers = _split(text)
+        # JSON has lists for several answers, so a bar in it is part of one, as in `ls | wc`.
+        answers = [text] if is_json else _split(text)
     if max(map(len, answers)) > wire.MAX_TEXT_CHARS:
         raise _CellError(
             column, f"is longer than the {wire.MAX_TEXT_CHARS:,} characters that agents may send"

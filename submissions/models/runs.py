@@ -249,6 +249,11 @@ class Submission(LeasedModel):
         others = self.team.submissions.filter(round__in=[each for each in linked if each != self.round])
         return others.order_by("pk").last()
 
+    def name_case(self, index: int) -> str:
+        """Return what pages call an episode's case. Only a check's or a trial's is a public seed."""
+        round = self.round or self.late_in
+        return round.format.name_case(index) if round else f"seed {index}"
+
     @property
     def repeatable_fields(self) -> dict[str, Any]:
         """What another run of the same nomination copies: who submitted which agent, when, and as it was."""

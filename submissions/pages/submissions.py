@@ -75,9 +75,8 @@ def replay(request: HttpRequest, pk: int, env: str, task_id: int, index: int) ->
     if submission is None:
         return access.turn_away(request)
     episode = get_object_or_404(submission.episodes, task=f"{env}/{task_id}", index=index)
-    case = submission.round.format.name_case(index) if submission.round else f"seed {index}"
     context = {
-        "heading": f"{submission.team.name}: {episode.task}, {case}",
+        "heading": f"{submission.team.name}: {episode.task}, {submission.name_case(index)}",
         "back_url": reverse("submission-episodes", args=[pk]),
         "note": access.loss_note(episode, access.is_insider(request, submission)),
         "link_audience": access.audience(submission),

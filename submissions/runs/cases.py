@@ -5,9 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from geoshield.engine import Case
+from geoshield.errors import EngineError
 from geoshield.protocol.playing import check_case
+from geoshield.questions.engine import KIND
+from geoshield.registry import engine_id_of, names_built_in
 from geoshield.scoring.plan import RunPlan
 from rounds.late_cases import generated_tasks, late_plan
+from rounds.models import Benchmark
 from submissions.models import Submission
 
 
@@ -36,3 +40,17 @@ def fresh_tasks(submission: Submission) -> Sequence[str]:
     if submission.late_in:
         return generated_tasks(submission.late_in)
     return submission.round.scoring.fresh if submission.round else ()
+
+
+def edition_played(submission: Submission, task: str) -> str:
+    """Return the digest of the task's question set, or nothing if it has none.
+
+    Raises `EngineError` if the set was replaced after a check began, whose seeds now give other questions.
+    """
+    sets = Benchmark.objects.filter(engine_id=engine_id_of(task), kind=KIND)
+    if names_built_in(engine_id_of(task)) or not (found := sets.values_list("digest", "loaded_at").first()):
+        return ""
+    digest, loaded_at = found
+    if submission.started_at and submission.started_at < loaded_at:
+        raise EngineError(f"the questions of {task} have been replaced since this run")
+    return str(digest)

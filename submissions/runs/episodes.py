@@ -11,7 +11,7 @@ from geoshield.registry import get_task
 from geoshield.runner import trajectory
 from geoshield.wire import Json
 from submissions.models import PlayedEpisode, Submission
-from submissions.runs.cases import plan_of
+from submissions.runs.cases import edition_played, plan_of
 from submissions.runs.report import Report
 
 
@@ -40,5 +40,6 @@ def replay_of(episode: PlayedEpisode) -> Json:
         return recording.trajectory(
             env, int(task_id), episode.action_list, json.loads(episode.record), episode.score
         )
+    edition_played(episode.submission, episode.task)
     case = plan_of(episode.submission).case(episode.task, episode.index, episode.restart)
     return dict(calls.run(trajectory, get_task(episode.task)[0], case, episode.action_list))

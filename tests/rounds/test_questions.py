@@ -1,9 +1,11 @@
 """Question sets, from an organizer's file to a bundle that verifies. Every row here is made up."""
 
+import csv
 import io
 import json
 from datetime import date
 
+import numpy as np
 import openpyxl
 import pytest
 from django.core.management import CommandError, call_command
@@ -21,6 +23,7 @@ AS_EXCEL_SAVES = (
     '\r\n"Name the colour of coal.\r\nOne word.";black\r\n'
 ).encode()
 METALS = ["tin", "gold", "lead", "zinc"]
+ARC_CHOICES = {"text": np.array(METALS), "label": np.array([*"ABCD"], object)}
 
 
 def lines(*rows):
@@ -125,15 +128,25 @@ def test_a_spreadsheet_as_it_is_saved():
             {},
         ),
         (f'question,choices,answer\nQ,"{METALS}",Gold\n', {}),
+        (f'question,choices,answer\nQ,"{np.array(METALS, object)}",B\n', {}),
+        (f'question,choices,answer\nQ,"{ARC_CHOICES}",B\n', {}),
         (
             "question,Option 1,Option 2,Option 3,Option 4,answer\nQ,tin,gold,lead,zinc,2\n",
             {"answer_is": "from-1"},
         ),
     ],
-    ids=["MMLU", "MMLU's CSV", "ARC", "ARC's own files", "pandas", "columns"],
+    ids=["MMLU", "MMLU's CSV", "ARC", "ARC's own files", "pandas", "NumPy", "NumPy in ARC", "columns"],
 )
 def test_the_shapes_of_multiple_choice(data, layout):
     assert read(data, "choice", **layout) == [{"question": "Q", "choices": METALS, "answers": ["B"]}]
+
+
+def test_several_answers_as_hugging_face_saves_them_and_a_bar_in_json():
+    answers = np.array(["Nile", "l'eau 'array(1 2)'", "the Nile " * 20 + "too"], object)
+    for cell in (answers, {"text": answers, "answer_start": np.array([0, 4, 9], np.int32)}):
+        csv.writer(file := io.StringIO()).writerows([["question", "answer"], ["Q", cell]])
+        assert read(file.getvalue())[0]["answers"] == list(answers)
+    assert read(lines({"question": "Q", "answer": "ls | wc -l"}))[0]["answers"] == ["ls | wc -l"]
 
 
 def test_a_worked_solution_gives_its_marked_number():
@@ -157,6 +170,7 @@ def test_a_worked_solution_gives_its_marked_number():
         ("question,answer\nQ,10³\n", "number", "^row 2, column 'answer': '10³' is not a number"),
         ('question,answer\n"Two\nlines",a\nQ,"Hamlet\nR,c\n', "exact", "^line 4 has an unclosed quote"),
         ('question,answer\n"Q,a\nR,b\n"S, too",c\n', "exact", "^line 2 has an unclosed quote"),
+        ("PAR1", "exact", "is a Parquet file"),
         ("question,answer\n", "exact", "has no questions"),
     ],
 )
@@ -176,8 +190,15 @@ def test_a_workbook_is_read_unless_it_has_made_a_date_of_an_answer():
         return file.getvalue()
 
     assert read(workbook(12.0)) == [{"question": "Q", "answers": ["12"]}]
-    percentages = [read(workbook(share, "0.0%"))[0]["answers"] for share in (0.07, 0.125, 1)]
-    assert percentages == [["7%"], ["12.5%"], ["100%"]]
+    shown = {
+        (0.07, "0%"): "7%",
+        (0.125, "0.0%"): "12.5%",
+        (2.5, "0.00"): "2.50",
+        (2.675, "#,##0.00;[Red]-#,##0.00"): "2.68",
+        (1 / 3, "# ?/?"): "1/3",
+        (0.00125, "0.00E+00"): "0.00125",
+    }
+    assert {cell: read(workbook(*cell))[0]["answers"][0] for cell in shown} == shown
     with pytest.raises(RequestError, match=r"row 3, column 'Answer': .* a date"):
         read(workbook(date(2027, 1, 2)))
 

@@ -49,6 +49,8 @@ def test_a_late_run_is_told_its_place_and_changes_no_result(work, team, api, ser
     assert (told["status"], told["round"], told["late_in"]) == ("finished", None, "spring")
     own = SimpleNamespace(tasks=round.tasks, episodes_per_task=6, case=plan_of(first).case)
     assert told["score"] == rows.undisturbed_score(own)
+    page = signed_in(team.captain).get(first.episodes.first().get_absolute_url()).text
+    assert f"triage/1, case {first.episodes.first().index}" in page
     assert (told["late_standing"]["rank"], told["late_standing"]["rows"]) == (2 if told["score"] else 3, 2)
     seeds = [case.seed for plan in (round.plan(), plan_of(first), plan_of(second)) for case in cases(plan)]
     assert len(set(seeds)) == 18 and results() == before
