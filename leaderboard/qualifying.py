@@ -1,13 +1,14 @@
 """Decides which teams have a place in a round with `qualify_from`.
 
-Places go to the top of the qualifier's board, less its disqualified teams, once that board is settled and
-public. They follow it through rulings and re-runs, and are fixed when the later round closes.
+Places go to the top of the qualifier's board, less its disqualified and banned teams, once that board is
+settled and public. They follow it through rulings and re-runs, and are fixed when the later round closes.
 """
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from accounts.models import Team
 from geoshield.scoring import ranking
 from leaderboard import runs, standings
 from leaderboard.boards import is_withheld
@@ -70,6 +71,8 @@ def _qualified(round: Round) -> set[int]:
         # An upcoming round may have been given another qualifier since its places were handed out.
         return set() if round.state == Round.State.UPCOMING else _entrants(round)
     out = set(qualifier.disqualifications.values_list("team", flat=True))
+    # A ban leaves a published round alone if no later round drew on it at the time.
+    out |= set(Team.objects.exclude(ban_reason="").values_list("pk", flat=True))
     return set([team for team in ranked if team not in out][: round.qualify_top])
 
 

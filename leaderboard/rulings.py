@@ -97,6 +97,8 @@ def disband(team: Team) -> None:
 def undo_disbanding(team: Team) -> None:
     """Bring back a team that has been given a member again. Call this in a transaction."""
     rulings = Disqualification.objects.filter(team=team, by_disbanding=True)
+    if team.ban_reason:
+        rulings.update(reason=team.ban_reason, by_ban=True, by_disbanding=False)
     for round in _unclosed_rounds().filter(pk__in=rulings.values("round")).order_by("pk"):
         for each in round.linked_rounds:
             standings.lock(each)

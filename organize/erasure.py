@@ -11,9 +11,10 @@ from django.contrib.admin.models import LogEntry as AdminHistory
 from django.contrib.contenttypes.models import ContentType
 from django.contrib.sessions.models import Session
 from django.db import connection, transaction
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from accounts.membership import detach, successor
-from accounts.models import Invitation, Team, User
+from accounts.models import Invitation, Team, TeamChange, User
 from accounts.names import name_key
 from accounts.organizers import keep_an_organizer
 from accounts.review import dry_run
@@ -56,10 +57,9 @@ def consequences(user: User) -> list[str]:
         )
         if _is_named_after(user.team, user):
             sentences.append("The team is renamed, since its name is the person's.")
-    left_empty = Team.objects.filter(pk__in=user.team_changes.values("former_team"), members=None)
     sentences += [
         f"{team.name}, a former team with no member, loses its agents, uploads and private questions."
-        for team in left_empty.order_by("name")
+        for team in _teams_left_empty(user)
     ]
     return [*sentences, *WHAT_STAYS]
 
@@ -99,8 +99,7 @@ def erase(user: User, actor: User | None) -> list[mentions.Mention]:
 
 def _erase_references(user: User) -> Team | None:
     """Delete the account and what points to it. Returns the team that the person was in."""
-    # Somebody who began alone and then joined others has left an empty team behind, with their things in it.
-    ids = {user.team_id, *user.team_changes.values_list("former_team", flat=True)}
+    ids = {user.team_id, *_teams_left_empty(user).values_list("pk", flat=True)}
     teams = {pk: hold_team(pk) for pk in sorted(filter(None, ids))}
     keep_an_organizer(user)
     if not (held := User.objects.select_for_update().filter(pk=user.pk).first()):
@@ -121,6 +120,15 @@ def _erase_references(user: User) -> Team | None:
     log.forget(held)
     held.delete()
     return teams[user.team_id] if user.team_id else None
+
+
+def _teams_left_empty(user: User) -> QuerySet[Team]:
+    """Return the teams that the person was the last to leave, as when they began alone and joined others."""
+    last_to_leave = (
+        TeamChange.objects.filter(former_team=OuterRef("pk")).order_by("-at", "-pk").values("user")
+    )
+    former = Team.objects.filter(pk__in=user.team_changes.values("former_team"), members=None)
+    return former.alias(last=Subquery(last_to_leave[:1])).filter(last=user.pk).order_by("name")
 
 
 def _is_named_after(team: Team, user: User) -> bool:

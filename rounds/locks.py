@@ -64,12 +64,12 @@ def locked_fields(round: Round) -> dict[str, str]:
             locked["freezes"] = "the board has frozen"
         if state == Round.State.CLOSED and round.format.runs_at_close:
             locked["closes"] = "the final has closed, and its cases have been sent"
+        elif other := round.revealed_since_close():
+            locked["closes"] = f"the round {other.slug} has published the answers to its cases"
     else:
         locked = _needed_by_waiting_runs(round)
     if state == Round.State.CLOSED and Entrant.objects.filter(round__qualify_from=round).exists():
         locked["closes"] = "teams have qualified from this round"
-    if other := round.revealed_since_close():
-        locked["closes"] = f"the round {other.slug} has published the answers to its cases"
     if not round.lock_teams and any(stage.submissions.exists() for stage in round.linked_rounds):
         locked["lock_teams"] = "people may already have changed teams since they entered"
     return locked

@@ -87,9 +87,9 @@ def _check_unshared(round: Round, part: PackPart) -> None:
 
 
 def _check_places_can_be_dealt(round: Round, part: PackPart) -> None:
-    """Refuse the secret cases of a qualifier with a holdout, since each round would wait for the other."""
+    """Refuse the secret cases of a qualifier with a holdout or a freeze: each would wait for the other."""
     qualifier = round.qualify_from
-    if qualifier is None or not qualifier.hides_episodes:
+    if qualifier is None or qualifier.published_at or not (qualifier.hides_episodes or qualifier.freezes):
         return
     if any(
         _would_reveal(qualifier, same)

@@ -24,13 +24,10 @@ MAX_REASON_CHARS = 500
 
 
 def follow_correction(round: Round, changed: list[str], **_: Any) -> None:
-    """Give the round's submissions its new size and limits, and tell the teams of those that wait.
-
-    None has been sent a case. Those that have failed need the new terms too, since a re-run copies theirs.
-    """
+    """Give the round's waiting submissions its new size and limits, and tell their teams."""
     waiting = round.submissions.filter(Q(status__in=Submission.UNFINISHED) | Q(suspended=True))
-    round.submissions.update(episodes_total=round.format.episodes_per_run)
-    round.submissions.filter(kind=AgentKind.UPLOAD).update(**sandbox_terms_of(round))
+    waiting.update(episodes_total=round.format.episodes_per_run)
+    waiting.filter(kind=AgentKind.UPLOAD).update(**sandbox_terms_of(round))
     if round.format.is_offered:
         members = User.objects.filter(team__in=waiting.values("team"))
         _tell(members, round, "submissions/correction_mail.txt", changed=changed)

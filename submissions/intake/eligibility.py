@@ -56,18 +56,19 @@ def _restorable() -> Q:
 
 def _withdraw(submission: Submission) -> None:
     round, team = submission.round, submission.team
-    may_return = submission.in_final and not submission.rerun_of_id
+    may_return, refund = submission.in_final and not submission.rerun_of_id, True
     if round and round.withdrawn_at:
         reason, may_return = "the organizers have withdrawn the round", False
     elif Disqualification.objects.filter(round=round, team=team, by_disbanding=True).exists():
-        reason = "every member has left the team"
+        # The team's own doing, like cancelling: it pays for a run that has been sent a case.
+        reason, refund = "every member has left the team", False
     elif team.ban_reason:
         reason = "the team is banned from this site"
     elif Disqualification.objects.filter(round=round, team=team).exists():
         reason = "the team is disqualified from this round"
     else:
         reason = "the team no longer has a place in this final"
-    endings.cancel(submission, f"Cancelled, because {reason}.", refund=True)
+    endings.cancel(submission, f"Cancelled, because {reason}.", refund=refund)
     record(None, "cancel_submission", submission, team=team, round=round, reason=reason)
     if may_return:
         Submission.objects.filter(pk=submission.pk).update(suspended=True)

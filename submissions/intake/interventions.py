@@ -11,7 +11,7 @@ from rounds.models import Round
 from submissions import notify_workers
 from submissions.agents import storage
 from submissions.intake import quota
-from submissions.intake.accepting import require_accepted
+from submissions.intake.accepting import require_accepted, sandbox_terms_of
 from submissions.models import AgentKind, QuotaGrant, Submission
 from submissions.refusals import RefusalError
 from submissions.runs import endings, queue
@@ -39,12 +39,13 @@ def rerun(submission: Submission, actor: User | None, reason: str) -> Submission
     hold_team(submission.team_id)
     original = Submission.objects.get(pk=submission.rerun_of_id or submission.pk)
     require_repeatable(original)
-    again = Submission.objects.create(
-        rerun_of=original,
-        round=original.round,
-        episodes_total=original.episodes_total,
-        **original.repeatable_fields,
-    )
+    round, copied = original.round, original.repeatable_fields
+    assert round
+    # The round may have been corrected since a run failed before its first case.
+    if original.kind == AgentKind.UPLOAD:
+        copied.update(sandbox_terms_of(round))
+    size = round.format.episodes_per_run or original.episodes_total
+    again = Submission.objects.create(rerun_of=original, round=round, episodes_total=size, **copied)
     update_roster_lock(again)
     _log(actor, "rerun_submission", submission, reason, rerun=again.pk)
     notify_workers.wake_after_commit()
@@ -123,16 +124,16 @@ def require_repeatable(original: Submission) -> None:
     # Locked, so that the round cannot be published between this look and the new submission.
     if Round.objects.select_for_update(no_key=True).get(pk=round.pk).published_at:
         raise RefusalError(f"{round.slug} is published, so its cases are no longer secret")
-    if round.withdrawn_at:
-        raise RefusalError(f"{round.slug} is withdrawn")
+    if round.state in (Round.State.WITHDRAWN, Round.State.UPCOMING):
+        raise RefusalError(f"{round.slug} is {round.state}")
     if other := round.revealed_since_close():
         raise RefusalError(f"the round {other.slug} has published the answers to the cases of {round.slug}")
     if original.unfinished or original.reruns.filter(status__in=Submission.UNFINISHED).exists():
         raise RefusalError(f"{original} or a re-run of it has not ended; cancel that or let it end first")
     if Submission.objects.filter(queue.barred(), pk=original.pk).exists():
         raise RefusalError(f"{original.team.name} is disqualified or has no place, so no case may go to it")
+    require_accepted(original.kind, round)
     if original.kind == AgentKind.UPLOAD:
-        require_accepted(original.kind, None)
         storage.require_stored(original.team, original.code_sha256)
     elif original.agent.retired_at and not original.url:
         raise RefusalError("the agent has been retired and has no URL on record, so nothing can reach it")
