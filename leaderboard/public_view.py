@@ -25,8 +25,8 @@ def middleware(get_response: _Handler) -> _Handler:
     def stay_public(request: HttpRequest) -> HttpResponseBase:
         reply = get_response(request)
         is_screen = request.resolver_match and request.resolver_match.url_name == "round-screen"
-        is_html = reply.get("Content-Type", "").startswith("text/html")
-        if (is_screen or "public" in request.GET) and is_html and isinstance(reply, HttpResponse):
+        is_page = reply.status_code == 200 and reply.get("Content-Type", "").startswith("text/html")
+        if is_page and isinstance(reply, HttpResponse) and (is_screen or "public" in request.GET):
             page = _LINK.sub(_with_public, reply.content)
             reply.content = _GET_FORM.sub(rb'\g<0><input type="hidden" name="public">', page)
         return reply

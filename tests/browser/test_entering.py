@@ -49,7 +49,9 @@ def test_the_portals_commands_enter_an_agent_and_show_its_connection(page, site,
 def test_the_manual_is_readable_and_its_pictures_load(page):
     page.goto("/")
     link(page, "Manual").click()
-    assert page.evaluate("[...document.querySelectorAll('article img')].every((img) => img.naturalWidth > 0)")
+    page.wait_for_url("/manual")
+    widths = page.evaluate("[...document.querySelectorAll('article img')].map((img) => img.naturalWidth)")
+    assert widths and all(widths)
     assert_usable(page)
     page.get_by_role("navigation", name="pages").get_by_role("link", name="Entering an agent").click()
     link(page, "survives a lost connection").click()
