@@ -13,6 +13,8 @@ _STICKING_OUT = """[...document.querySelectorAll("body *:not(.table-wrap *)")]
 
 def assert_usable(page):
     """No serious finding of axe, and no sideways scrolling on a phone."""
+    # A click returns once the next page has begun, perhaps before its styles have come.
+    page.wait_for_load_state()
     violations = Axe().run(page).response["violations"]
     serious = [
         f"{violation['id']}: {node['html']}"
