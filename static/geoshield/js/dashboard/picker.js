@@ -57,7 +57,9 @@ export function showChoice(choice) {
 function showAgents(names) {
   const agent = byId("agent");
   const chosen = agent.selectedIndex > 0 && agent.value;
-  fill(agent, [...names].reverse().map((name) => option(name, name)));
+  // The first is the default: the best that is for every task, which a specialist such as `convoy` is not.
+  const ordered = [...names].reverse().sort((a, b) => (b === "reference") - (a === "reference"));
+  fill(agent, ordered.map((name) => option(name, name)));
   if (names.includes(chosen)) agent.value = chosen;
 }
 
