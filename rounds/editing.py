@@ -21,7 +21,7 @@ from rounds.formats import format_for
 from rounds.locks import TERMS, check_allowed, earliest_close, hold_unstarted_runs
 from rounds.log import record
 from rounds.models import Admission, PackPart, RosterEntry, Round
-from rounds.pack_choice import check_parts, choose_parts
+from rounds.pack_choice import check_later_rounds, check_parts, choose_parts
 from rounds.signals import round_corrected
 from rounds.terms import store_terms
 
@@ -112,6 +112,9 @@ def _change(
     if corrected or reopens:
         round.format.start_over()
     _write(round, definition, parts, sets_terms=bool(corrected) or not has_opened)
+    if changes.get("freezes") or corrected or not has_opened:
+        with blame("freezes" if changes.get("freezes") else "packs"):
+            check_later_rounds(round)
     details = _without_key({name: {"from": before[name], "to": value} for name, value in changes.items()})
     if corrected:
         details["earlier_commitment"] = commitments[round.pk]

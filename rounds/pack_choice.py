@@ -45,6 +45,14 @@ def check_parts(round: Round, parts: list[PackPart], sets_terms: bool = True) ->
             _check_places_can_be_dealt(round, part)
 
 
+def check_later_rounds(qualifier: Round) -> None:
+    """Refuse a change to a qualifier after which a round that shares its pack could get no teams."""
+    for later in Round.objects.filter(qualify_from=qualifier, published_at=None, withdrawn_at=None):
+        if later.state != Round.State.CLOSED:
+            for part in later.pack_parts.all():
+                _check_places_can_be_dealt(later, part)
+
+
 def sharing_secret_packs(round: Round) -> list[Round]:
     """Return the unpublished rounds that play cases which this one's bundle would be the first to reveal."""
     secret = [part for part in round.pack_parts.all() if _would_reveal(round, part)]
@@ -96,8 +104,8 @@ def _check_places_can_be_dealt(round: Round, part: PackPart) -> None:
         for same in PackPart.objects.sharing_cases([part]).filter(rounds=qualifier)
     ):
         raise RequestError(
-            f"{qualifier.slug} must be published before any team has a place here, which would reveal the "
-            f"cases of the pack {part.pack}; give this round a pack of its own"
+            f"{qualifier.slug} must be published before any team has a place in {round.slug}, which would "
+            f"reveal the cases of the pack {part.pack}; give {round.slug} a pack of its own"
         )
 
 

@@ -93,6 +93,17 @@ def test_a_frozen_qualifier_cannot_share_its_pack_with_the_next_round():
         load("semi", packs="own", qualify_from="spring")
 
 
+@pytest.mark.parametrize("change", [{"freezes": days(0.5)}, {"holdout": 0.5}], ids=["freeze", "holdout"])
+def test_a_qualifier_that_shares_its_pack_cannot_come_to_hide_its_results(change):
+    make_pack("own", 5)
+    qualifier = load(packs="own", holdout=0)
+    load("semi", packs="own", qualify_from="spring")
+    with pytest.raises(RequestError, match="spring must be published before any team has a place in semi"):
+        edit(qualifier, **change)
+    assert (fresh(qualifier).freezes, fresh(qualifier).hides_episodes) == (None, False)
+    assert edit(qualifier, title="Renamed").title == "Renamed"
+
+
 def test_erasing_somebody_who_left_earlier_leaves_the_last_members_run_alone():
     final, team, earlier = load(kind="final", lock_teams=False), make_team(), make_user()
     teams.enrol(earlier, team), teams.leave_team(earlier)
