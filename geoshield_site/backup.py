@@ -30,6 +30,7 @@ from django.utils.crypto import salted_hmac
 from geoshield import GeoShieldError, __version__
 from geoshield.wire import Json
 from geoshield_site.database.time_limits import no_time_limits
+from submissions.runs.cases import skip_forgotten_cases
 
 FORMAT = "geoshield-backup"
 FORMAT_VERSION = 1
@@ -153,6 +154,7 @@ def restore_backup(path: Path) -> bool:
             for statement in connection.ops.sequence_reset_sql(no_style(), _tables(apps)):
                 cursor.execute(statement)
     call_command("migrate", verbosity=0)
+    skip_forgotten_cases()
     keys = [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
     return header is not None and header["secret_key_check"] in map(_key_check, keys)
 

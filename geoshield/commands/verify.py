@@ -96,7 +96,7 @@ def _print_verdict(report: Report) -> None:
         f"{_count(counts[name], noun)} {what}"
         for name, noun, what in [
             ("lost", "episode", "lost by an endpoint"),
-            ("restarted", "fresh episode", "played after an interruption"),
+            ("restarted", "fresh episode", "played after an interruption or a restore"),
             *((name, *words) for name, words in report.stages[0].unprovable.items()),
             ("superseded", "submission", "replaced by a re-run"),
             ("disqualified", "team", "disqualified"),

@@ -148,6 +148,8 @@ class Round(models.Model):
         "PackPart", through="PackUse", related_name="rounds"
     )
     key = models.CharField(max_length=128, default=new_key, editable=False, unique=True)
+    # The lowest `restart` in the seeds of its fresh cases. Restoring a backup raises it.
+    first_restart = models.PositiveIntegerField(default=0, db_default=0, editable=False)
     # See rounds/terms.py. The terms are JSON as text, since PostgreSQL's JSON type respells numbers.
     stored_terms = models.TextField(blank=True, editable=False)
     stored_tasks = models.JSONField(default=dict, blank=True, editable=False)

@@ -120,7 +120,7 @@ class Submission(LeasedModel):
 
     # Its number among its team's submissions to the round, from which its fresh cases follow. A check has 0.
     attempt = models.PositiveIntegerField(default=0, editable=False)
-    # How often a worker has begun to send it cases. That is once, unless it was interrupted.
+    # One more than the last `restart` under which a worker began to send it cases, or 0 if none has.
     starts = models.PositiveIntegerField(default=0, editable=False)
 
     # The agent as it was submitted. The token stays with the URL that it was given for.
@@ -268,6 +268,11 @@ class Submission(LeasedModel):
     def terms_from(self) -> Round | None:
         """The round whose tasks, weights and limits it has, ranked or not. A check has none."""
         return self.round or self.trial_of or self.late_in
+
+    @property
+    def next_restart(self) -> int:
+        """The `restart` under which it has been sent no case yet, from which its next fresh cases follow."""
+        return max(self.starts, self.round.first_restart if self.round else 0)
 
     @property
     def reply_seconds(self) -> float:

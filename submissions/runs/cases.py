@@ -4,6 +4,8 @@ import hmac
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from django.utils import timezone
+
 from geoshield.engine import Case
 from geoshield.errors import EngineError
 from geoshield.protocol.playing import check_case
@@ -11,7 +13,7 @@ from geoshield.questions.engine import KIND
 from geoshield.registry import engine_id_of, names_built_in
 from geoshield.scoring.plan import RunPlan
 from rounds.late_cases import generated_tasks, late_plan
-from rounds.models import Benchmark
+from rounds.models import Benchmark, Round
 from submissions.models import Submission
 
 
@@ -40,6 +42,18 @@ def fresh_tasks(submission: Submission) -> Sequence[str]:
     if submission.late_in:
         return generated_tasks(submission.late_in)
     return submission.round.scoring.fresh if submission.round else ()
+
+
+def skip_forgotten_cases() -> None:
+    """After a restore, move rounds on to fresh cases that no run has been sent since the backup was made.
+
+    The restored site cannot know how many there were. The minute is above any count of interruptions, and
+    differs between two restores of one backup.
+    """
+    now = timezone.now()
+    under_way = Round.objects.filter(opens__lte=now, published_at=None, withdrawn_at=None)
+    fresh = [round.pk for round in under_way if round.scoring.fresh]
+    Round.objects.filter(pk__in=fresh).update(first_restart=int(now.timestamp()) // 60)
 
 
 def edition_played(submission: Submission, task: str) -> str:

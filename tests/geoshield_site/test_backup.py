@@ -31,6 +31,19 @@ def submit(api, slug):
     return ended(api, api.post(f"/rounds/{slug}/submissions", json={"agent": agent["id"]}).json()["id"])
 
 
+def fresh_cases_sent(site, token):
+    run = submit(site.api(token), "fresh")
+    printed = site.python(
+        f"""
+        from submissions.models import Submission
+        from submissions.runs.cases import plan_of
+        run = Submission.objects.get(pk={run["id"]})
+        print(*(plan_of(run).case(each.task, each.index, each.restart).seed for each in run.episodes.all()))
+        """
+    )
+    return set(printed.split())
+
+
 def public(site):
     replies = [site.api().get(path) for path in PUBLIC]
     assert {reply.status_code for reply in replies} == {200}
@@ -42,6 +55,7 @@ def old():
     with Site().start() as site:
         site.load_round(ROUND.format(slug="live", key="ab" * 16))
         site.load_round(ROUND.format(slug="done", key="cd" * 16))
+        site.load_round(ROUND.format(slug="fresh", key="ef" * 16) + 'cases = "fresh"')
         site.team = site.add_team("Ünïcode kites")
         url = site.start_agent("rules", site.team.get("/team").json()["slug"])
         site.team.post("/agents", json={"name": "rules", "url": url, "auth_token": "kept-secret"})
@@ -73,6 +87,10 @@ def test_a_restored_site_has_the_same_boards_and_scores_the_same(old, on_servers
         assert public(new) == public(old)
         again = submit(new.api(old.team.token), "live")
         assert (again["id"], again["score"]) == (3, old.score)
+
+        # The backup knows nothing of the old site's run, so both are the team's first attempt.
+        forgotten, repeated = [fresh_cases_sent(site, old.team.token) for site in (old, new)]
+        assert (len(forgotten), len(repeated), forgotten & repeated) == (8, 8, set())
 
 
 def test_a_bad_file_restores_nothing_and_can_be_tried_again(old):

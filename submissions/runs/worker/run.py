@@ -52,7 +52,7 @@ class Run:
         self._may_be_late = start_window.ends(submission) is not None
         self._not_connected = awaits_connection(submission)
         self._schedule = schedule
-        self._restart = submission.starts
+        self._restart = submission.next_restart
         self._latency = Latency(submission.latency)
         self._grace = Grace(settings.GEOSHIELD_GRACE_SECONDS, submission.grace_used)
         self._link = link_for(submission, self._grace, self._latency, lease.place)

@@ -22,7 +22,7 @@ class Schedule:
         self._indexes = self._plan.indexes
         self._per_task = len(self._indexes)
         self._salt = submission.salt.encode()
-        self._restart = submission.starts
+        self._restart = submission.next_restart
         self._fresh = fresh_tasks(submission)
         played = bytearray(submission.episodes_total)
         for task, index in stored:
