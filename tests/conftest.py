@@ -1,9 +1,12 @@
 import gc
 import os
+import random
 import signal
 import sys
 import uuid
 from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
 from urllib.parse import urlsplit
 
 import pytest
@@ -50,6 +53,15 @@ def _default_look():
     from event import look
 
     look.remember(look.Look(), seconds=3600)
+
+
+@pytest.fixture(autouse=True)
+def _seeded_round_keys(request):
+    """Give a test's rounds the same keys, and so the same fixed cases, each time that it runs."""
+    luck = random.Random(request.node.nodeid)
+    seeded = SimpleNamespace(token_hex=lambda size: luck.randbytes(size).hex())
+    with mock.patch("rounds.models.round.secrets", seeded):
+        yield
 
 
 def pytest_collection_finish():

@@ -111,7 +111,10 @@ def test_a_published_run_is_compared_on_its_own_cases_for_anyone(team, client, o
     overall = found.lines()[0]
     assert sum(overall["tally"]) == 12
     assert overall["interval"][0] < overall["difference"] < overall["interval"][1]
-    assert max(line["cells"][0]["count"] for line in found.parts()["triage/2"] if line["cells"][0]) == 5
+    # The lost episode has no parts, and one in 200 of `random`'s ends with no decision.
+    kept = [at_home("triage/2", plan.case("triage/2", index), "random") for index in (0, 2, 3, 4, 5)]
+    decided = sum("class" in each["steps"][-1]["info"]["breakdown"] for each in kept)
+    assert max(line["cells"][0]["count"] for line in found.parts()["triage/2"] if line["cells"][0]) == decided
     assert "lost this episode" in client.get(beside).context["replay"][0]["note"]
     assert "run-comparison " in owner.get(run.get_absolute_url()).text
 
