@@ -63,8 +63,9 @@ def find(firefox, selector):
 
 
 def expect_text(firefox, selector, text):
-    read = "return document.querySelector(arguments[0])?.textContent ?? ''"
-    wait_for(lambda: text in firefox.execute_script(read, selector), f"{text!r} in {selector}")
+    read = "return document.querySelector(arguments[0])?.textContent"
+    # Firefox also returns nothing from a script whose page is replaced while it runs.
+    wait_for(lambda: text in (firefox.execute_script(read, selector) or ""), f"{text!r} in {selector}")
 
 
 def test_the_dashboard_keeps_an_episode_and_its_order(firefox, network):
