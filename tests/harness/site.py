@@ -1,5 +1,6 @@
 """A whole site as real processes, driven as its operator and its teams would drive it."""
 
+import hashlib
 import itertools
 import os
 import shutil
@@ -7,6 +8,7 @@ import subprocess
 import tempfile
 import textwrap
 import threading
+import tomllib
 import uuid
 from pathlib import Path
 
@@ -29,6 +31,7 @@ class Site:
         self.url = f"http://127.0.0.1:{self.port}"
         self.processes = []
         self._numbers = itertools.count()
+        self._loaded_by = {}
         self._commands, self._commands_lock = None, threading.Lock()
         self.env = clean_environment(
             GEOSHIELD_DATA_DIR=str(self.folder / "data"),
@@ -137,8 +140,17 @@ class Site:
 
     def load_round(self, toml):
         path = self.folder / f"round-{next(self._numbers)}.toml"
-        path.write_text(textwrap.dedent(toml))
+        path.write_text(self._with_key(textwrap.dedent(toml)))
         return self.manage("loadround", path)
+
+    def _with_key(self, toml):
+        """Give a test's new round the same key, and so the same fixed cases, each time that it runs."""
+        given, test = tomllib.loads(toml), os.environ.get("PYTEST_CURRENT_TEST")
+        if not test or "key" in given or given["slug"] in self._loaded_by:
+            return toml
+        self._loaded_by[given["slug"]] = test
+        name = f"{test} {[*self._loaded_by.values()].count(test)}"
+        return f'key = "{hashlib.sha256(name.encode()).hexdigest()}"\n{toml}'
 
     def log_tails(self, since=0):
         """Return the last lines of each process that has written since that time."""
