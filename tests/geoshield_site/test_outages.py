@@ -95,10 +95,8 @@ def test_a_full_disk_under_postgresql_is_not_healthy(small_disk):
 def test_up_replaces_children_that_hang(tmp_path):
     with Up(tmp_path, clean_environment(), "--demo") as up:
         up.printed("Leaderboard:")
-        family = up.family()
-        [sweeper] = [one for one in family if "sweep" in one.cmdline()]
-        [worker] = [one for one in family if "celery" in one.cmdline()]
-        web = [one for one in family if "gunicorn" in one.cmdline()][-1]
+        sweeper, worker = up.child("sweep"), up.child("celery")
+        [web] = up.child("gunicorn").children()
         for process in (sweeper, worker, web):
             process.send_signal(signal.SIGSTOP)
 

@@ -45,7 +45,9 @@ def test_the_demo_is_ranked_and_a_second_start_finds_it(tmp_path, env):
         assert up.process.stop(signal.SIGINT) == 0
         assert not any(map(alive, family))
 
-    assert re.search(rf"1 +GeoShield Sample +{row['score']:.4f}", output)
+    # The worker plays the baselines meanwhile, so the one that the sample copies may be on the board or not.
+    name = "GeoShield Sample" + (" (same actions as rules)" if "baseline: rules" in output else "")
+    assert re.search(rf"1 +{re.escape(name)} +{row['score']:.4f}", output), output
     assert "160 of 160 episodes\n" in output
     assert re.search(r"Password: \w{20}", output)
     assert "Traceback" not in up.process.output()
@@ -60,10 +62,9 @@ def test_the_demo_is_ranked_and_a_second_start_finds_it(tmp_path, env):
         assert later["submissions"] == 2
         assert "Password" not in output
 
-        [worker] = [process for process in again.family() if "celery" in process.cmdline()]
-        worker.kill()
+        again.child("celery").kill()
         again.printed("The worker ended")
-        wait_for(lambda: any(alive(one) and "celery" in one.cmdline() for one in again.family()), "a worker")
+        wait_for(lambda: again.child("celery"), "a worker")
 
         family = again.family()
         again.process.popen.kill()

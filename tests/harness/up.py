@@ -1,5 +1,7 @@
 """`geoshield up` as its user runs it."""
 
+from contextlib import suppress
+
 import httpx
 import psutil
 
@@ -24,6 +26,17 @@ class Up:
     def family(self):
         parent = psutil.Process(self.process.pid)
         return [parent, *parent.children(recursive=True)]
+
+    def child(self, word):
+        """The supervised process whose command has this word, or None while none runs.
+
+        Those further down come and go, and have their parent's command until they have started their own.
+        """
+        for process in psutil.Process(self.process.pid).children():
+            with suppress(psutil.NoSuchProcess):
+                if word in process.cmdline():
+                    return process
+        return None
 
     def __enter__(self):
         return self
