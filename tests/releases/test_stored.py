@@ -25,6 +25,14 @@ from submissions.models import Submission
 PracticeEpisode.objects.update(touched=int(time.time()))
 Submission.objects.filter(pk={queued}).update(queued_at=timezone.now(), url="{url}")
 """
+# A password link expires, so it is opened on the day that the release stored it.
+OPEN_LINK = """
+import time_machine
+from datetime import datetime
+from django.test import Client
+with time_machine.travel(datetime.fromisoformat("{day}")):
+    print(Client(SERVER_NAME="127.0.0.1").get("{link}").text)
+"""
 # A corrected result: 1.0.0 left this sentence out of crisis's feedback.
 NEW_INCIDENT = re.compile(r" \w+ now reports \w+ \w+, a new incident\.")
 
@@ -143,10 +151,11 @@ def test_the_site_serves_the_same_duel(upgraded, later):
 def test_the_course_stays_private_and_keeps_its_grades_and_links(upgraded, later, expected):
     assert upgraded.api().get("/rounds/course").status_code == 404
     assert_kept(csv_rows((later / "grades.csv").read_text()), csv_rows(upgraded.manage("grades", "course")))
-    assert "late@example.org" in upgraded.api().get(upgraded.url + expected["password_link"]).text
+    old = json.loads((later / "personal-data.json").read_text())
+    page = upgraded.python(OPEN_LINK.format(day=old["exported_at"], link=expected["password_link"]))
+    assert "late@example.org" in page
     with visit.signed_in(upgraded, **expected["student"]) as browser:
         new = browser.get("/accounts/data/download").json()
-    old = json.loads((later / "personal-data.json").read_text())
     del old["exported_at"], old["account"]["last_login"]
     assert_kept(old, new)
 
