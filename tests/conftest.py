@@ -4,8 +4,8 @@ import random
 import signal
 import sys
 import uuid
+from contextlib import ExitStack
 from pathlib import Path
-from types import SimpleNamespace
 from unittest import mock
 from urllib.parse import urlsplit
 
@@ -33,10 +33,16 @@ def pytest_sessionstart():
     use_catalog(Catalog())
 
 
+def _has_database(request):
+    return request.node.get_closest_marker("django_db") or {"db", "transactional_db"} & {
+        *request.fixturenames
+    }
+
+
 @pytest.fixture(autouse=True)
 def _stored_engines(request):
     """Let the registry read the database only in tests that have one, and remember no other test's rows."""
-    if request.node.get_closest_marker("django_db") or {"db", "transactional_db"} & {*request.fixturenames}:
+    if _has_database(request):
         from rounds.catalog import CATALOG
 
         # Else the number of queries that a page makes would depend on the clock.
@@ -55,13 +61,52 @@ def _default_look():
     look.remember(look.Look(), seconds=3600)
 
 
-@pytest.fixture(autouse=True)
-def _seeded_round_keys(request):
-    """Give a test's rounds the same keys, and so the same fixed cases, each time that it runs."""
-    luck = random.Random(request.node.nodeid)
-    seeded = SimpleNamespace(token_hex=lambda size: luck.randbytes(size).hex())
-    with mock.patch("rounds.models.round.secrets", seeded):
+class _SeededSecrets(random.Random):
+    randbits = random.Random.getrandbits
+
+    def token_hex(self, size):
+        return self.randbytes(size).hex()
+
+
+# The modules that draw what chooses cases: a round's key, a pack's secret, a run's salt and a missing seed.
+_DRAWS = {
+    module: _SeededSecrets()
+    for module in ("rounds.models.round", "rounds.models.packs", "submissions.models.runs", "geoshield.cases")
+}
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _seeded_cases():
+    """Give a test the same cases each time that it runs."""
+    with ExitStack() as stack:
+        for module, draws in _DRAWS.items():
+            stack.enter_context(mock.patch(f"{module}.secrets", draws))
         yield
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    # In a hook, since a module's fixtures are made before any fixture of a single test.
+    for draws in _DRAWS.values():
+        draws.seed(item.nodeid)
+
+
+@pytest.fixture(autouse=True)
+def _same_team_ids(request):
+    """Number a test's teams alike whatever ran before it, since a team's id chooses its fresh cases."""
+    if _has_database(request):
+        from django.core.management.color import no_style
+        from django.db import connection
+
+        from accounts.models import Team
+
+        request.getfixturevalue("db")
+        if connection.vendor == "sqlite":
+            [sql] = connection.ops.sequence_reset_by_name_sql(no_style(), [{"table": Team._meta.db_table}])
+        else:
+            [sql] = connection.ops.sequence_reset_sql(no_style(), [Team])
+        with connection.cursor() as cursor:
+            cursor.execute(sql)
 
 
 def pytest_collection_finish():
