@@ -44,7 +44,8 @@ def finish_turns():
         baselines.take_turn(lambda: False)
 
 
-def test_a_run_goes_on_where_a_stopped_worker_left_it(client, round):
+def test_a_run_goes_on_where_a_stopped_worker_left_it(client, round, monkeypatch):
+    monkeypatch.setattr(baselines, "TURN_SECONDS", 600)
     looks = iter(range(100))
     baselines.take_turn(lambda: next(looks) >= 3)
     assert baselines.episodes_left(round) == 15

@@ -143,7 +143,7 @@ def test_each_member_has_only_its_own_row_marked(round, alder):
     assert 'class="mine"' not in Viewer().get(PAGES[0]).text
 
 
-@pytest.mark.usefixtures("made_up_scores")
+@pytest.mark.usefixtures("made_up_scores", "stopped_clock")
 def test_an_unchanged_board_is_not_read_again_or_sent_again(client, round):
     close_and_publish(round)
     for path in (*PAGES, *API):

@@ -82,6 +82,7 @@ def test_no_request_gets_what_was_begun_before_it_came(answer, path):
     assert ["Birch" in reply.text for reply in answer(waiting, arrive(path))] == [False, True]
 
 
+@pytest.mark.usefixtures("stopped_clock")
 def test_an_organizers_board_and_a_private_round_are_not_shared_with_those_behind(answer):
     inside, outside = make_team("Alder"), make_team("Birch")
     finish(make_round("frozen", freezes=ago(minutes=5)), inside, 0.625)
@@ -96,6 +97,7 @@ def test_an_organizers_board_and_a_private_round_are_not_shared_with_those_behin
 
 
 @pytest.mark.parametrize("path", ["/rounds/hushed", "/rounds/hushed/screen"])
+@pytest.mark.usefixtures("stopped_clock")
 def test_a_poll_may_get_a_private_board_of_a_moment_ago_but_only_while_it_is_admitted(
     answer, path, monkeypatch
 ):

@@ -72,7 +72,9 @@ def test_the_bundle_rebuilds_the_published_board(client, round, teams, monkeypat
     assert (entry.actor.label, entry.details["digest"]) == (organizer.email, bundle.digest)
 
 
-def test_nothing_changes_what_is_published(client, round, teams):
+def test_nothing_changes_what_is_published(client, round, teams, time_machine):
+    # A chart ends at the present minute, until that is past the close.
+    time_machine.move_to(ago(minutes=-1))
     disqualify(round, teams[2], None, "late")
     publish(round, None)
     paths = [f"/rounds/{round.slug}/teams/alder", f"/api/v1/rounds/{round.slug}/leaderboard.csv"]

@@ -41,6 +41,7 @@ def lines(page):
     return {each["name"]: [step[1] for step in each["steps"]] for each in page.context["chart"]["series"]}
 
 
+@pytest.mark.usefixtures("stopped_clock")
 def test_the_news_are_the_improvements_and_never_a_run_that_was_not_on_the_board(client, round, teams):
     page = client.get("/rounds/spring")
     assert [(each["name"], each["before"], each["score"], each["rank"]) for each in page.context["news"]] == [

@@ -220,8 +220,9 @@ def test_a_duel_that_started_in_the_wrong_year_starts_again(send, time_machine):
     send(NEW_DUEL, slug="spring", title="Spring", opens=typed(days(-360)), closes=typed(days(-350))).confirm()
     formats.sweep()
     assert Round.objects.get(slug="spring").defence_started_at
+    closes = typed(days(15))
     for slug in ("spring", "spring-campaigns"):
-        send(f"/organize/rounds/{slug}/edit", closes=typed(days(15))).confirm()
+        send(f"/organize/rounds/{slug}/edit", closes=closes).confirm()
     formats.sweep()
     duel = Round.objects.get(slug="spring")
     assert enter(make_team(), duel).waits_for_earlier_stage
@@ -259,6 +260,7 @@ def test_a_trial_is_listed_under_its_round(organizer):
     assert ">Spring</a>" in table and "trial, unranked" in table
 
 
+@pytest.mark.usefixtures("stopped_clock")
 def test_no_link_or_form_of_a_frozen_rounds_public_view_leads_to_live_figures(organizer):
     round, teams = make_round("spring", freezes=days(-0.01)), [make_team(), make_team()]
     for team in teams:

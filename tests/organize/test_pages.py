@@ -17,7 +17,8 @@ from tests.factories import make_pack, make_round, make_team, make_user, pack_ca
 from tests.leaderboard.playing import ago, change, finish, names, play, start
 
 ROUND = "/organize/rounds/spring"
-ARGUMENTS = {"slug": "spring", "format": "xlsx", "team": "owls", "pk": 9001, "page": "faq"}
+# The id is one that no sequence reaches, however many rows earlier tests have made.
+ARGUMENTS = {"slug": "spring", "format": "xlsx", "team": "owls", "pk": 900_000_001, "page": "faq"}
 POST_ONLY = ["/organize/preview", "/organize/event/pictures", "/organize/benchmarks/questions/try"]
 PAGES = [
     reverse(route.name, kwargs={name: ARGUMENTS[name] for name in route.pattern.converters})
@@ -177,7 +178,7 @@ def test_bad_input_gets_a_message(act, organizer, spring, owls, event, value):
             "load_roster",
         ),
         "/organize/submissions": ("cancel", "rerun", "restore"),
-        "/organize/people/9001": ("move",),
+        f"/organize/people/{owls.captain.pk}": ("move",),
         "/organize/packs": ("load", "delete"),
     }
     for page, names_of_acts in acts.items():

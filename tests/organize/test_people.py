@@ -97,7 +97,7 @@ def test_a_ban_takes_a_team_off_the_boards_and_lifting_it_undoes_only_that(organ
 
 def test_erasing_leaves_no_address_or_name_and_published_results_still_verify(organizer, client):
     round = make_round("course", rules="Be fair.", closes=ago(minutes=-5))
-    roster = b'email,name,id\nzelda@example.org,"Quirk, Zelda",990017\nnotzelda@example.org,Other,'
+    roster = b'email,name,id\nzelda@example.org,"Quirk, Zelda",990017004250\nnotzelda@example.org,Other,'
     load_roster(read_roster(roster), round, None, "")
     zelda = User.objects.get(email="zelda@example.org")
     zelda.set_password(PASSWORD)
@@ -117,7 +117,8 @@ def test_erasing_leaves_no_address_or_name_and_published_results_still_verify(or
     call_command("eraseuser", "Zelda@example.org", stdout=io.StringIO())
     text = database_text()
     assert text.count("notzelda@example.org") == 3
-    assert [word for word in ("zelda", "quirk", "990017") if word in text.replace("notzelda", "")] == []
+    own = ("zelda", "quirk", "990017004250")
+    assert [word for word in own if word in text.replace("notzelda", "")] == []
     assert board(client, round) == before and session.get("/portal/team").status_code == 302
     report = verify(io.BytesIO(b"".join(client.get("/api/v1/rounds/course/bundle").streaming_content)))
     assert (report.differences, report.digest) == ([], before["bundle_digest"])

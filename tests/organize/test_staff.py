@@ -69,6 +69,7 @@ def test_a_role_goes_to_the_owner_of_an_unconfirmed_address(chief, client, role)
     assert "has a way to sign in" in act(chief, person, "password_link")
 
 
+@pytest.mark.usefixtures("stopped_clock")
 def test_an_assistant_sees_their_rounds_submissions_until_dismissed(chief):
     own, other = make_round("own", visibility="private"), make_round("other")
     owls, assistant = make_team("Owls"), make_user()
@@ -94,6 +95,7 @@ def test_an_assistant_sees_their_rounds_submissions_until_dismissed(chief):
     assert client.get("/organize/assisting").status_code == 403
 
 
+@pytest.mark.usefixtures("stopped_clock")
 def test_an_assistant_sees_no_score_of_a_final_before_publication(chief):
     final, assistant = make_round(kind="final", closes=ago(minutes=1)), make_user()
     run = finish(final, make_team("Owls"), 0.625)
