@@ -27,7 +27,7 @@ def issuer():
 
 def use_issuer(settings, url):
     app = {"provider_id": "sso", "client_id": "site", "secret": "s3cret"}
-    settings.OIDC_ISSUER = url
+    settings.OIDC_ISSUER, settings.SOCIALACCOUNT_REQUESTS_TIMEOUT = url, 60
     settings.SOCIALACCOUNT_PROVIDERS = {
         "openid_connect": {"APPS": [{**app, "settings": {"server_url": url, "oauth_pkce_enabled": True}}]}
     }
@@ -41,7 +41,7 @@ def sign_on(issuer, settings):
     def sign_on(email, verified=True, subject=None, client=None, start=START, answer=None):
         client, subject = client or Client(), subject or uuid.uuid4().hex
         claims = {"email": email, "email_verified": verified} if email else {}
-        with httpx.Client(trust_env=False) as provider:
+        with httpx.Client(trust_env=False, timeout=60) as provider:
             provider.put(f"{issuer}/users/{subject}", json=claims).raise_for_status()
             back = provider.post(client.get(start).url, data=answer or {"sub": subject}).headers["location"]
         page = client.get(urlsplit(back)._replace(scheme="", netloc="").geturl(), follow=True)

@@ -9,6 +9,7 @@ from django.http import Http404
 
 import geoshield
 from environment import cache, store
+from environment.budget import BUDGET
 from environment.episodes import history_for
 from geoshield.registry import all_task_names
 from tests.environment.playing import ASK, expected_episode, result_of, start, steps_taken
@@ -227,7 +228,9 @@ def test_a_bad_item_spoils_nothing_else_in_its_batch(api):
     assert steps_taken(api, "a") == 2
 
 
-def test_a_full_batch_takes_one_write_and_at_most_one_read(api, django_assert_num_queries):
+def test_a_full_batch_takes_one_write_and_at_most_one_read(api, django_assert_num_queries, monkeypatch):
+    # What earlier tests have stored could make a report to the budget due.
+    monkeypatch.setattr(BUDGET, "_tallies", {})
     with django_assert_num_queries(1):
         started = api.post("/batch/reset", {"episodes": [{}] * 256}).json()["results"]
     ids = [item["session_id"] for item in started]

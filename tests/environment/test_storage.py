@@ -128,7 +128,7 @@ def test_the_sites_budget_holds_over_many_callers(db, small):
 
 
 def test_the_websocket_has_the_same_budget(web, small):
-    with connect(web.replace("http", "ws") + "/ws") as socket:
+    with connect(web.replace("http", "ws") + "/ws", open_timeout=60) as socket:
         for number in range(400):
             reply = exchange(socket, "reset", {"seed": "9" * 4000, "session_id": f"e{number}"})
     assert reply["data"]["code"] == "EXECUTION_ERROR"

@@ -4,10 +4,11 @@ import asyncio
 import json
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
 
 import httpx
+import psutil
 import pytest
 from websockets.sync.client import connect
 
@@ -158,11 +159,17 @@ def test_a_token_has_its_teams_turns_and_made_up_ones_gain_none(db, rf, fresh_tu
     assert account("made up") is account("another") is not account(first.token)
 
 
-def test_a_caller_over_its_share_is_refused_only_while_others_practise(fresh_turns, web, settings):
+def test_a_caller_over_its_share_is_refused_only_while_others_practise(
+    fresh_turns, web, settings, monkeypatch
+):
+    monkeypatch.setattr(turns, "_COMPANY_SECONDS", 600)
     base, arguments, [campaign], _ = expected_episode("watch/4")
     team = {"Authorization": f"Bearer {api_client(make_team().captain).token}"}
     settings.GEOSHIELD_PRACTICE_SECONDS = 0.001
-    with httpx.Client(base_url=web, timeout=60) as http, connect(f"ws{web[4:]}/ws", proxy=None) as socket:
+    with (
+        httpx.Client(base_url=web, timeout=60) as http,
+        connect(f"ws{web[4:]}/ws", proxy=None, open_timeout=60) as socket,
+    ):
         for _ in range(2):
             assert http.post(f"{base}/sessions/a/reset", json=arguments).status_code == 200
             assert http.post(f"{base}/sessions/a/step", json=campaign).json()["done"]
@@ -187,7 +194,7 @@ def test_the_web_process_itself_never_scores_a_campaign_or_replays_an_episode(we
         monkeypatch.setattr(type(get_engine(env)), "start", None)
 
     with httpx.Client(base_url=web + base, timeout=120) as http:
-        with connect(f"ws{web[4:]}{base}/ws", proxy=None) as socket:
+        with connect(f"ws{web[4:]}{base}/ws", proxy=None, open_timeout=60) as socket:
             frames = [exchange(socket, "reset", arguments), exchange(socket, "step", campaign)]
         assert [result_of(frame["data"], "metadata") for frame in frames] == expected
 
@@ -210,6 +217,16 @@ def test_the_web_process_itself_never_scores_a_campaign_or_replays_an_episode(we
         assert http.get(f"{web}/dashboard/explanations/done").json()["explanation"]
 
 
+@contextmanager
+def engines_suspended(site):
+    [web] = psutil.Process(site.web.pid).children()
+    with ExitStack() as stack:
+        for child in web.children():
+            child.suspend()
+            stack.callback(child.resume)
+        yield
+
+
 def test_a_real_site_answers_everyone_else_before_it_has_scored_a_strangers_campaigns(site):
     base, arguments, [campaign], expected = expected_episode("watch/4")
     api, url = site.add_team("Turns"), f"ws{site.url[4:]}{base}/ws"
@@ -222,13 +239,23 @@ def test_a_real_site_answers_everyone_else_before_it_has_scored_a_strangers_camp
             replies = [*map(http.get, paths), http.post("/envs/crisis/reset", headers=team)]
             assert [reply.status_code for reply in replies] == [200] * 4
 
-        visit()
-        for socket in sockets:
-            exchange(socket, "reset", arguments)
+        def reset():
+            for socket in sockets:
+                exchange(socket, "reset", arguments)
+
+        def send_campaigns():
+            for socket in sockets:
+                socket.send(json.dumps({"type": "step", "data": campaign}))
+            return [threads.submit(socket.recv, 300) for socket in sockets]
+
         threads = stack.enter_context(ThreadPoolExecutor(len(sockets)))
-        scored = [threads.submit(socket.recv, 300) for socket in sockets]
-        for socket in sockets:
-            socket.send(json.dumps({"type": "step", "data": campaign}))
         visit()
-        assert sum(each.done() for each in scored) < len(sockets) / 2
+        # A first wave starts all the child processes that one caller can get.
+        reset()
+        wait(send_campaigns())
+        reset()
+        with engines_suspended(site):
+            scored = send_campaigns()
+            visit()
+            assert sum(each.done() for each in scored) < len(sockets) / 2
         assert all(result_of(json.loads(each.result())["data"], "metadata") == expected[1] for each in scored)

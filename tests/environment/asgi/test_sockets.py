@@ -17,7 +17,10 @@ from tests.harness.processes import wait_for
 
 
 @pytest.fixture
-def ws(web):
+def ws(web, monkeypatch):
+    # A refused socket closes by itself after this time, and a request could then not be sent.
+    monkeypatch.setattr("environment.asgi.sockets._FIRST_FRAME_SECONDS", 60)
+
     def open_socket(base="", token=None):
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         return connect(f"ws{web[4:]}{base}/ws", additional_headers=headers, proxy=None, open_timeout=60)

@@ -4,6 +4,7 @@ import asyncio
 import socket
 import threading
 import time
+from types import SimpleNamespace
 
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
@@ -200,13 +201,16 @@ def test_a_long_wait_is_passed_on_to_the_platform(model, response):
     assert asyncio.run(call()) == (429, "35")
 
 
-def test_local_play_waits_where_a_hosted_agent_would_not(model):
-    busy = (429, {}, {"Retry-After": "0.8"})
+def test_local_play_waits_where_a_hosted_agent_would_not(model, monkeypatch):
+    busy, pauses = (429, {}, {"Retry-After": "25"}), []
+    clock = SimpleNamespace(monotonic=time.monotonic, sleep=pauses.append)
+    monkeypatch.setattr("geoshield.agents.chat_client.time", clock)
     model.answer = scripted(busy, busy, WRITTEN)
 
     with pytest.raises(AgentBusyError):
-        llm.from_settings()(request(seconds=2))
+        llm.from_settings()(request(seconds=60))
     assert load_local_agent("llm")(request(seconds=0.001)) == IGNORE
+    assert pauses == [25]
 
 
 def test_a_silent_model_is_given_up_at_the_deadline(model):

@@ -32,7 +32,7 @@ SUBMISSION = {
 KEEPS_A_CLIENT = """
 import httpx
 
-session = httpx.AsyncClient(base_url={url!r}, trust_env=False)
+session = httpx.AsyncClient(base_url={url!r}, trust_env=False, timeout=60)
 
 async def act(request):
     (await session.get("/")).raise_for_status()

@@ -1,6 +1,7 @@
 """`geoshield benchmark --model`, its log and its reports."""
 
 import csv
+import itertools
 import json
 import signal
 import statistics
@@ -122,10 +123,14 @@ def test_the_log_holds_what_was_sent_and_no_key(model):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_run_goes_on_from_its_last_step(model, stop):
     arguments = "--model a --task crisis/1 --seeds 2 --concurrency 2 --log run --output out.json"
-    answered, held, released = threading.Semaphore(15), threading.Semaphore(0), threading.Event()
+    numbers, both = itertools.count(1), threading.Barrier(2, timeout=90)
+    held, released = threading.Semaphore(0), threading.Event()
 
     def answer(messages):
-        if not answered.acquire(blocking=False):
+        # The episodes keep pace, so that each is left waiting and no request is on its way at the stop.
+        if (number := next(numbers)) < 15:
+            both.wait()
+        elif number > 15:
             held.release()
             released.wait(120)
         return WAIT
@@ -135,9 +140,8 @@ def test_an_interrupted_run_goes_on_from_its_last_step(model, stop):
         [sys.executable, "-m", "geoshield_site", "benchmark", *arguments.split()],
     )
     try:
-        assert held.acquire(timeout=90)
-        while len(steps("a")) < 15:
-            assert process.poll() is None and not released.wait(0.05)
+        assert held.acquire(timeout=90) and held.acquire(timeout=90)
+        assert len(steps("a")) == 15
         process.send_signal(stop)
         assert process.wait(30) != 0
     finally:

@@ -1,13 +1,14 @@
 """`submit`, `status` and `board`, against a running site."""
 
 import json
+from datetime import UTC, datetime, time
 
 import pytest
 from click.testing import CliRunner
 
 from geoshield_site.cli import main
 from tests.harness.model import FakeModel
-from tests.harness.processes import free_port
+from tests.harness.processes import free_port, wait_for
 
 ROUND = """
     slug = "{slug}"
@@ -35,6 +36,7 @@ def geoshield(site, team):
 
 
 def test_a_model_is_entered_with_no_code_and_ranked(site, team, geoshield):
+    wait_for(lambda: datetime.now(UTC).time() < time(23, 58), "the daily quota to renew", seconds=180)
     with FakeModel(lambda messages: 'Well: ```{"action": "ignore"}```') as model:
         url = site.start_agent("llm", team.get("/team").json()["slug"], **model.settings)
         first = geoshield("submit", url, "--round", "terminal", "--json")

@@ -22,10 +22,11 @@ from tests.harness.site import clean_environment
 from tests.harness.team_folder import write_team_folder
 
 REMEMBERS = """
-    import os, threading
+    import glob, os, threading, time
     from geoshield.agents.loading import load_agent
 
     rules, steps = load_agent("rules"), {}
+    give_up = time.monotonic() + 120
 
     def act(request):
         print("thinking about Łódź")
@@ -33,6 +34,10 @@ REMEMBERS = """
         assert steps.get(request["episode_id"], 0) == request["step"], "the episode has moved"
         steps[request["episode_id"]] = request["step"] + 1
         open(f"pid-{os.getpid()}", "w").close()
+        # Else one process could play all of this agent's episodes while the other is held up.
+        while len(glob.glob("pid-*")) < 2:
+            assert time.monotonic() < give_up, "no other process plays"
+            time.sleep(0.01)
         return rules(request)
 """
 MOODY = """

@@ -148,8 +148,8 @@ def test_time_that_the_caller_loses_itself_is_not_the_endpoints(stub):
 
 @pytest.mark.parametrize("wait", [lambda: "0.5", lambda: formatdate(time.time() + 1.9, usegmt=True)])
 def test_retry_after_is_honoured_and_the_message_is_the_same(stub, wait):
-    stub.act = first(1, always(status=429, headers={"Retry-After": wait()}))
     started = time.monotonic()
+    stub.act = first(1, always(status=429, headers={"Retry-After": wait()}))
     assert call(stub.url, secret=SECRET) == ACTION
     assert time.monotonic() - started >= 0.5
     assert len({(headers["webhook-id"], body) for headers, body in stub.raw}) == 1
