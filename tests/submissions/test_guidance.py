@@ -101,26 +101,27 @@ def test_a_check_plays_none_of_its_rounds_cases_and_uses_none_up(team, api):
 
 def test_a_check_reveals_no_private_round(team, api, browser):
     def answers():
-        by_api = api.post(f"/api/v1/agents/{agent.pk}/check", {"round": "hush"})
-        by_page = browser.post(f"{agent.get_absolute_url()}/check", {"round": "hush"})
+        by_api = api.post(f"/api/v1/agents/{agent.pk}/check", {"round": "hush-hush"})
+        by_page = browser.post(f"{agent.get_absolute_url()}/check", {"round": "hush-hush"})
         tabs = (
-            browser.get("/portal?round=hush").text
-            + browser.get(f"{agent.get_absolute_url()}?round=hush").text
+            browser.get("/portal?round=hush-hush").text
+            + browser.get(f"{agent.get_absolute_url()}?round=hush-hush").text
         )
-        return by_api.status_code, by_api.text, by_page.status_code, "Hush" in tabs
+        return by_api.status_code, by_api.text, by_page.status_code, "Hush-Hush" in tabs
 
     agent = make_agent(team)
     without = answers()
-    round = make_round("hush", visibility="private", reply_seconds=7)
+    # A single short word could turn up in a page's random token.
+    round = make_round("hush-hush", visibility="private", reply_seconds=7)
     assert answers() == without and not Submission.objects.exists()
 
     admission = round.admissions.create(team=team)
     check = lose(accepting.start_check(team.captain, agent, round=round), Cause.TIMEOUT, "triage/1")
-    assert "Free check for Hush" in browser.get(check.get_absolute_url()).text
+    assert "Free check for Hush-Hush" in browser.get(check.get_absolute_url()).text
     admission.delete()
     round.reply_seconds = 9
     round.save()
-    assert "hush" not in browser.get(check.get_absolute_url()).text.lower()
+    assert "hush-hush" not in browser.get(check.get_absolute_url()).text.lower()
     assert fresh(check).reply_seconds == 7
 
 

@@ -77,6 +77,7 @@ def test_the_daily_quota_renews_at_midnight_utc_and_the_total_does_not(post):
         assert "3 submissions in this round" in post(round).json()["detail"]
 
 
+@pytest.mark.usefixtures("midday")
 def test_a_grant_is_used_once_and_only_beyond_the_limits(post, team):
     round = make_round(submissions_per_day=1)
     interventions.grant_quota(team, round, 1, None, "our outage")
@@ -85,6 +86,7 @@ def test_a_grant_is_used_once_and_only_beyond_the_limits(post, team):
         assert quota.allowance(team, round).left == 1
 
 
+@pytest.mark.usefixtures("midday")
 def test_cancelling_a_queued_submission_refunds_it(api, post):
     round = make_round(submissions_per_day=1)
     path = f"/api/v1/submissions/{post(round).json()['id']}/cancel"
@@ -106,6 +108,7 @@ def test_a_repeated_key_gives_the_same_submission_even_after_the_close(post, tea
 
 @pytest.mark.django_db(transaction=True)
 @pytest.mark.parametrize(("key", "accepted"), [(None, 1), ("same", 20)])
+@pytest.mark.usefixtures("midday")
 def test_twenty_requests_race_for_the_last_slot(post, team, key, accepted):
     round = make_round(submissions_per_day=1)
 

@@ -30,6 +30,7 @@ def test_an_organizers_cancel_is_refunded_even_after_cases_and_is_logged(team, o
         interventions.cancel_for_organizer(submission, organizer, "again")
 
 
+@pytest.mark.usefixtures("midday")
 def test_a_rerun_is_free_and_takes_the_originals_place_only_once_it_finishes(team, organizer, serve, work):
     round, stub = make_round(), serve()
     original = enter(team, round, stub.url)

@@ -24,6 +24,7 @@ def cases(plan, task="triage/1"):
 
 
 @pytest.mark.parametrize("kind", ["open", "final"])
+@pytest.mark.usefixtures("midday")
 def test_a_late_run_is_told_its_place_and_changes_no_result(work, team, api, serve, made_up_scores, kind):
     round = make_round("spring", kind=kind, submissions_per_day=2, submissions_total=1, episodes_per_task=6)
     finish(round, make_team(), 1.0, charge="quota"), finish(round, team, 0.0, charge="quota")
@@ -89,6 +90,7 @@ def test_a_late_run_says_whether_a_packs_cases_are_public(team, reveal, size, sa
             enter(team, round)
 
 
+@pytest.mark.usefixtures("midday")
 def test_a_new_team_gives_no_new_late_quota(team):
     round, person = make_round("spring", late_submissions=True, submissions_per_day=2), team.captain
     rows.publish(round)

@@ -64,6 +64,7 @@ def test_submitting_no_agent_is_a_message(browser, agent):
     assert "Choose one of your team" in page.text
 
 
+@pytest.mark.usefixtures("midday")
 def test_a_spent_quota_is_said_in_place_of_the_button(browser, team):
     round = make_round(submissions_per_day=1)
     enter(team, round)

@@ -140,6 +140,7 @@ def test_a_full_budget_pushes_out_only_what_nothing_needs(team, api, settings):
         upload(make_team())
 
 
+@pytest.mark.usefixtures("midday")
 def test_an_agents_code_makes_room_for_its_next_only_once_that_is_accepted(team, settings):
     settings.GEOSHIELD_UPLOAD_TEAM_MB = 1
     round = make_round(submissions_per_day=1)
@@ -207,6 +208,7 @@ def test_erasure_finds_a_name_in_file_names_and_commands_and_forgets_an_empty_te
     assert (fresh(received.agent).spec, fresh(received.check).spec) == ("", "")
 
 
+@pytest.mark.usefixtures("midday")
 def test_the_portal_submits_a_file_or_keeps_the_agent_as_it_was(team):
     client, round = signed_in(team.captain), make_round(submissions_per_day=1)
 
