@@ -3,9 +3,11 @@
 import signal
 from contextlib import closing
 
+import psutil
 import pytest
 
 from tests.harness.processes import wait_for
+from tests.harness.servers import connect
 from tests.harness.site import Site
 from tests.submissions.stage import PLAN, Stage
 
@@ -92,9 +94,27 @@ def test_a_task_is_delivered_again_and_again(servers):
     assert entry.stub.peak == 4
 
 
+def freeze_between_transactions(site, worker):
+    """One frozen inside a transaction loses its connection first, which test_hangs.py tries."""
+    transactions = """
+        SELECT 1 FROM pg_stat_activity
+        WHERE backend_type = 'client backend' AND xact_start IS NOT NULL AND pid <> pg_backend_pid()
+    """
+
+    def is_frozen():
+        worker.send(signal.SIGSTOP)
+        wait_for(lambda: psutil.Process(worker.pid).status() == psutil.STATUS_STOPPED, "the worker to stop")
+        if busy := database.execute(transactions).fetchone():
+            worker.send(signal.SIGCONT)
+        return not busy
+
+    with connect(site.env["DATABASE_URL"]) as database:
+        wait_for(is_frozen, "a moment without a transaction")
+
+
 def test_a_worker_stopped_past_its_lease_changes_nothing_when_it_continues(servers):
     entry, stopped = servers.halfway(), servers.worker
-    stopped.send(signal.SIGSTOP)
+    freeze_between_transactions(servers.site, stopped)
     servers.worker = servers.site.start_worker()
     wait_for(lambda: len(entry.stub.hellos) == 2, "another worker to take over")
     entry.stub.answer_up_to = len(entry.stub.acts) + 10

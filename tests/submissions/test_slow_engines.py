@@ -14,6 +14,7 @@ from geoshield.registry import get_engine
 from tests.harness.laptop import Laptop, new_round
 from tests.harness.processes import wait_for
 from tests.harness.site import ended
+from tests.submissions.relay.holding import hold_every_lane
 from tests.submissions.relay.test_sockets import new_agent, next_frame, open_socket, play
 
 pytestmark = pytest.mark.slow
@@ -38,11 +39,7 @@ def engines_stopped(processes):
 
 def test_a_run_of_24_campaigns_at_once_renews_its_lease_while_they_wait_to_be_scored(site, tmp_path):
     with Laptop(site, tmp_path) as laptop:
-        (tmp_path / "calls").write_text("")
-        (tmp_path / "hold").touch()
-        slug = new_round(site, ["watch/4"], 30)
-        laptop.start("submit", "--agent", "mine:act", "--round", slug, "--concurrency", 24)
-        wait_for(lambda: len(laptop.calls()) >= 29, "24 calls to be held, and five campaigns scored")
+        hold_every_lane(laptop, new_round(site, ["watch/4"], 30, reply_seconds=300), 24)
         run = laptop.latest()["id"]
         read = f"from submissions.models import *; print(Submission.objects.get(pk={run}).lease_expires_at)"
 

@@ -17,13 +17,18 @@ from tests.submissions.stub import always, drop, hang
 
 
 def go_down(stub, failure, after_calls, seconds):
-    """From that call on, and for that long, every request meets `failure`."""
+    """From that call on, every request meets `failure`, until `seconds` after the first `hello` that does.
+
+    Counted from the call, the outage could be over before a worker that is short of CPU has looked into it.
+    """
     until = []
 
     async def reply(message, request):
-        if len(stub.acts) >= after_calls and not until:
+        if len(stub.acts) < after_calls or (until and time.monotonic() > until[0]):
+            return None
+        if message["type"] == "hello" and not until:
             until.append(time.monotonic() + seconds)
-        return await failure(message, request) if until and time.monotonic() < until[0] else None
+        return await failure(message, request)
 
     stub.act = stub.hello = reply
     return stub
@@ -46,7 +51,7 @@ def test_an_outage_loses_no_episode(team, serve, work, failure):
 
 def test_calls_that_hang_in_an_outage_are_repeated(team, serve, work, monkeypatch):
     monkeypatch.setattr(pausing, "_PROBE_TIMEOUT_SECONDS", 1)
-    stub = go_down(serve(), hang, after_calls=5, seconds=4)
+    stub = go_down(serve(), hang, after_calls=5, seconds=2.5)
     submission = enter(team, make_round(episodes_per_task=12, reply_seconds=1.5), stub.url)
     work()
     assert (fresh(submission).status, fresh(submission).episodes_failed) == ("finished", 0)
