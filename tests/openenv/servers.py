@@ -38,7 +38,10 @@ class Shown(Observation):
 
 
 class Digits(Environment):
-    """Three steps, each worth 1 for repeating the digit shown. While the file `down` exists, steps raise."""
+    """Three steps, each worth 1 for repeating the digit shown.
+
+    While the file `down` exists, steps raise. While `held` does, those with the trick "slow" wait.
+    """
 
     SUPPORTS_CONCURRENT_SESSIONS = True
     state = State()
@@ -52,8 +55,8 @@ class Digits(Environment):
     def step(self, action):
         if action.trick == "illegal" or Path("down").exists():
             raise RuntimeError(f"the answer was {self.digit}")
-        if action.trick == "slow":
-            time.sleep(1)
+        while action.trick == "slow" and Path("held").exists():
+            time.sleep(0.02)
         self.left -= 1
         return self.show(float(action.digit == self.digit))
 

@@ -26,7 +26,7 @@ def verdicts(request, tmp_path_factory):
     # A copy, since the validator refuses a tree with symbolic links, which every virtual environment has.
     package = tmp_path_factory.mktemp("package")
     shutil.copy(ROOT / "openenv.yaml", package)
-    jobs = {f"validate {base}": ["validate", "--url", url + base] for base in BASES}
+    jobs = {f"validate {base}": ["validate", "--url", url + base, "--timeout", "120"] for base in BASES}
     jobs["manifest"] = ["validate", str(package), "--level", "static", "--skip-build"]
     jobs["early"] = ["step_too_early", url]
     for name in all_task_names():

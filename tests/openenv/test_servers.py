@@ -64,6 +64,15 @@ def as_practice():
         REQUESTER.reset(token)
 
 
+@contextmanager
+def with_file(servers, name):
+    (path := servers["folder"] / name).touch()
+    try:
+        yield
+    finally:
+        path.unlink()
+
+
 async def repeat(message, request):
     assert message["observation"]["case_id"] == "TICKET-7"
     return web.json_response({"digit": message["observation"]["digit"]})
@@ -141,13 +150,15 @@ def test_a_run_gives_a_sleeping_server_time_to_wake(add, team, serve, work, monk
 def test_more_lanes_than_places_wait_and_the_round_verifies_without_the_server(
     add, servers, team, serve, start_worker, client, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(session, "WAIT_SECONDS", 0.1)
     assert "honours seeds: the same seed" in add("digits")
     round = load(tasks=["digits/1"], episodes_per_task=20)
     teams = {"red": team, "blue": make_team("Blue")}
     runs = [enter(teams[slug], round, serve(slug, act=repeat).url, concurrency=20) for slug in teams]
-    for worker in [start_worker(), start_worker()]:
-        worker.result(120)
+    # Only for the runs, which try again. A trial or a baseline gives up after one wait.
+    with monkeypatch.context() as patch:
+        patch.setattr(session, "WAIT_SECONDS", 0.1)
+        for worker in [start_worker(), start_worker()]:
+            worker.result(120)
     assert [(fresh(run).status, fresh(run).score) for run in runs] == [("finished", 1)] * 2
 
     close_now("cup", None)
@@ -182,17 +193,13 @@ def test_an_action_is_blamed_for_its_own_errors_and_never_for_the_servers(add, s
         assert result.info["error"] and "the answer" not in json.dumps(result.info)
 
     episode = engine.start(Case(1, 7))
-    (down := servers["folder"] / "down").touch()
-    try:
-        with pytest.raises(EngineError, match=r"server raised an error$"):
-            episode.step({"digit": 1})
-    finally:
-        down.unlink()
+    with with_file(servers, "down"), pytest.raises(EngineError, match=r"server raised an error$"):
+        episode.step({"digit": 1})
     assert episode.steps == 0
 
 
 def test_a_late_reply_fails_the_run_for_the_platform_and_answers_no_later_step(
-    add, team, serve, work, monkeypatch
+    add, servers, team, serve, work, monkeypatch
 ):
     add("digits")
     episode = get_engine("digits").start(Case(1, 7))
@@ -206,13 +213,14 @@ def test_a_late_reply_fails_the_run_for_the_platform_and_answers_no_later_step(
         return web.json_response({"digit": 1, "trick": "slow"})
 
     monkeypatch.setattr(session.Session, "_exchange", impatient)
-    with pytest.raises(EngineError, match="did not answer"):
+    with with_file(servers, "held"), pytest.raises(EngineError, match="did not answer"):
         episode.step({"digit": (shown + 1) % 10, "trick": "slow"})
     assert episode.step({"digit": shown}).reward == 1
     episode.close()
 
     run = enter(team, load(tasks=["digits/1"]), serve(act=stall).url, concurrency=1)
-    work()
+    with with_file(servers, "held"):
+        work()
     assert (fresh(run).status, fresh(run).charge) == ("failed", "refunded")
     assert "not of your agent" in fresh(run).error
 

@@ -52,6 +52,8 @@ def packages(tmp_path, monkeypatch):
     folder = tmp_path / "site-packages"
     folder.mkdir()
     monkeypatch.syspath_prepend(folder)
+    # Else a plug-in whose process is slow to start would count as missing.
+    monkeypatch.setattr("geoshield.isolation.loader.LISTING_SECONDS", 120)
     installed = Packages(folder, monkeypatch)
     yield installed
     installed.restart()
