@@ -34,9 +34,8 @@ def pytest_sessionstart():
 
 
 def _has_database(request):
-    return request.node.get_closest_marker("django_db") or {"db", "transactional_db"} & {
-        *request.fixturenames
-    }
+    fixtures = {"db", "transactional_db"} & {*request.fixturenames}
+    return bool(fixtures or request.node.get_closest_marker("django_db"))
 
 
 @pytest.fixture(autouse=True)

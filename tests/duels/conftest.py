@@ -1,9 +1,9 @@
 import pytest
 
 from tests.duels.staging import Duel
-from tests.submissions.conftest import seeded_salts, serve, start_worker, work
+from tests.submissions.conftest import serve, start_worker, work
 
-__all__ = ["seeded_salts", "serve", "start_worker", "work"]
+__all__ = ["serve", "start_worker", "work"]
 
 
 @pytest.fixture

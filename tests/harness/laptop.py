@@ -9,16 +9,16 @@ from tests.harness.processes import Process, wait_for
 from tests.harness.site import clean_environment, ended
 
 AGENT = """
-    import os, time
-    from pathlib import Path
+    import itertools, os, time
     from geoshield.agents.loading import load_agent
 
-    rules = load_agent("rules")
+    rules, numbers = load_agent("rules"), itertools.count(1)
 
     def act(request):
+        number = next(numbers)
         with open("calls", "a") as calls:
             print(request["episode_id"], request["step"], file=calls)
-        while os.path.exists("hold") and len(Path("calls").read_text().splitlines()) > 5:
+        while number > 5 and os.path.exists("hold"):
             time.sleep(0.02)
         return rules(request)
 """
@@ -61,12 +61,13 @@ class Laptop:
         kit.wait_for(lambda: "Waiting for runs" in kit.output(), "it connected")
         return kit
 
-    def start_held_run(self, slug, **variables):
-        """Start `submit`, and return once the agent holds four calls, until `release`."""
+    def start_held_run(self, slug, concurrency=4, **variables):
+        """Start `submit`, and return once the agent has answered five calls and holds one in every lane."""
         (self.folder / "calls").write_text("")
         (self.folder / "hold").touch()
-        kit = self.start("submit", "--agent", "mine:act", "--round", slug, **variables)
-        kit.wait_for(lambda: len(self.calls()) > 5, "the run was under way")
+        options = "--agent", "mine:act", "--round", slug, "--concurrency", concurrency
+        kit = self.start("submit", *options, **variables)
+        kit.wait_for(lambda: len(self.calls()) >= 5 + concurrency, "a call was held in each lane")
         return kit
 
     def release(self):

@@ -1,9 +1,7 @@
-import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from datetime import timedelta
-from types import SimpleNamespace
 
 import pytest
 from django.utils import timezone
@@ -12,14 +10,6 @@ from submissions import notify_workers
 from submissions.runs.worker import evaluation
 from tests.factories import api_client, make_team
 from tests.submissions.stub import Stub
-
-
-@pytest.fixture(autouse=True)
-def seeded_salts(request, monkeypatch):
-    """Give a test's runs the same order of episodes, and the same ids, each time that it runs."""
-    luck = random.Random(f"salts of {request.node.nodeid}")
-    seeded = SimpleNamespace(token_hex=lambda size: luck.randbytes(size).hex())
-    monkeypatch.setattr("submissions.models.runs.secrets", seeded)
 
 
 @pytest.fixture

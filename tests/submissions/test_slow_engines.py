@@ -14,7 +14,6 @@ from geoshield.registry import get_engine
 from tests.harness.laptop import Laptop, new_round
 from tests.harness.processes import wait_for
 from tests.harness.site import ended
-from tests.submissions.relay.holding import hold_every_lane
 from tests.submissions.relay.test_sockets import new_agent, next_frame, open_socket, play
 
 pytestmark = pytest.mark.slow
@@ -39,7 +38,7 @@ def engines_stopped(processes):
 
 def test_a_run_of_24_campaigns_at_once_renews_its_lease_while_they_wait_to_be_scored(site, tmp_path):
     with Laptop(site, tmp_path) as laptop:
-        hold_every_lane(laptop, new_round(site, ["watch/4"], 30, reply_seconds=300), 24)
+        laptop.start_held_run(new_round(site, ["watch/4"], 30, reply_seconds=300), concurrency=24)
         run = laptop.latest()["id"]
         read = f"from submissions.models import *; print(Submission.objects.get(pk={run}).lease_expires_at)"
 

@@ -8,7 +8,6 @@ from tests.harness.laptop import Laptop, new_round
 from tests.harness.network import Network
 from tests.harness.processes import free_port, wait_for
 from tests.harness.site import Site
-from tests.submissions.relay.holding import hold_every_lane
 
 pytestmark = pytest.mark.slow
 
@@ -53,7 +52,7 @@ def test_a_lost_web_process_loses_no_episode(own_site, tmp_path, ending):
     """The agent comes back to another process. test_channel.py shows that the outage may last long."""
     with Laptop(own_site, tmp_path) as laptop, Network(free_port()) as network:
         other = own_site.start_web(port=network.target)
-        kit = laptop.start_held_run(new_round(own_site), GEOSHIELD_URL=network.url)
+        kit = laptop.start_held_run(new_round(own_site, reply_seconds=4), GEOSHIELD_URL=network.url)
         getattr(other, ending)()
         laptop.release()
         kit.wait_for(lambda: "Connecting again" in kit.output(), "it noticed")
@@ -63,7 +62,7 @@ def test_a_lost_web_process_loses_no_episode(own_site, tmp_path, ending):
 
 def test_past_the_grace_only_the_cases_already_sent_are_lost(own_site, tmp_path):
     with Laptop(own_site, tmp_path) as laptop:
-        hold_every_lane(laptop, new_round(own_site, episodes=40, reply_seconds=8), 4).kill()
+        laptop.start_held_run(new_round(own_site, episodes=40, reply_seconds=8)).kill()
         wait_for(lambda: laptop.latest()["episodes_failed"] == 4, "the calls in flight to be lost")
         laptop.release()
         laptop.connect()
@@ -76,7 +75,7 @@ def test_a_restart_of_redis_loses_no_episode(own_site, tmp_path):
     if own_site.redis is None:
         pytest.skip("the embedded default has no Redis")
     with Laptop(own_site, tmp_path) as laptop:
-        kit = laptop.start_held_run(new_round(own_site))
+        kit = laptop.start_held_run(new_round(own_site, reply_seconds=4))
         own_site.redis.stop()
         laptop.release()
         wait_for(lambda: "runs of connected agents wait" in own_site.worker.output(), "the worker to notice")
