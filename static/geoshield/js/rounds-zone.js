@@ -7,6 +7,8 @@ if (!field.value && zone) {
   for (const input of field.form.querySelectorAll("input[type=datetime-local]")) {
     if (!input.defaultValue) continue;
     const instant = new Date(`${input.defaultValue}Z`);
+    // On a slow network the reader may have typed here before this script came.
+    if (new Date(`${input.value}Z`).getTime() !== instant.getTime()) continue;
     input.value = new Date(instant - instant.getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
   }
   field.value = zone;
