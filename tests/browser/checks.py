@@ -1,5 +1,7 @@
 """What every page must be."""
 
+import contextlib
+
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
@@ -29,6 +31,19 @@ def assert_usable(page):
         f"{page.url} is {width} px wide on a phone: {page.evaluate(_STICKING_OUT)}"
     )
     page.set_viewport_size(WIDE)
+
+
+@contextlib.contextmanager
+def expect_passing_text(target, text):
+    """The block makes `target` show the text, which may be gone again before anyone could look."""
+    shown = target.evaluate_handle("""(it) => {
+        const shown = [];
+        const note = () => it.checkVisibility() && shown.push(it.textContent);
+        new MutationObserver(note).observe(it, { childList: true });
+        return shown;
+    }""")
+    yield
+    target.page.wait_for_function("([shown, text]) => shown.includes(text)", arg=[shown, text])
 
 
 def assert_markup_is_text(region):

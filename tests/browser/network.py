@@ -1,13 +1,7 @@
 """A slow or broken network between a page and the site."""
 
 import contextlib
-
-
-def slow_down(page, milliseconds):
-    session = page.context.new_cdp_session(page)
-    session.send("Network.enable")
-    conditions = {"offline": False, "latency": milliseconds, "downloadThroughput": -1, "uploadThroughput": -1}
-    session.send("Network.emulateNetworkConditions", conditions)
+import itertools
 
 
 @contextlib.contextmanager
@@ -30,15 +24,26 @@ def lose_next_reply(page, pattern):
 
 
 @contextlib.contextmanager
-def holding_next(page, pattern):
-    """Yields a function that waits for the next such request, which goes on when the block ends."""
-    held = []
-    page.route(pattern, lambda route: held.append(route), times=1)
+def holding_next(page, pattern, after=0):
+    """Yields a function that waits for the next such request, which goes on when the block ends.
+
+    The first `after` requests pass. The function returns the route of the one that is held.
+    """
+    held, numbers = [], itertools.count()
+
+    def hold(route):
+        if next(numbers) == after:
+            held.append(route)
+        else:
+            route.fallback()
+
+    # With no `times`, since Playwright lets every held request go once a page's last route has expired.
+    page.route(pattern, hold)
 
     def arrived():
         for _ in range(3000):
             if held:
-                return
+                return held[0]
             page.wait_for_timeout(20)
         raise TimeoutError(f"no request for {pattern}")
 

@@ -11,6 +11,12 @@ def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
 
+def follow(target):
+    """Clicks, and waits for the next page's scripts. A click alone returns once that page has begun."""
+    target.click()
+    target.page.wait_for_load_state()
+
+
 def click_at(target, when, count):
     """A click that the page sees as made at `when` and as the `count`th in a row, also under load."""
     target.scroll_into_view_if_needed()

@@ -52,9 +52,12 @@ for n in range(1, 13):
 
 
 @pytest.fixture
-def hall(site):
+def hall(site, browser):
     hall = Hall(site)
     yield hall
+    # A board that is still open would report its next poll as a failed request.
+    for context in browser.contexts:
+        context.close()
     # Or it would be the featured round in other tests.
     hall.do("change(round, visibility='private')")
 
@@ -171,11 +174,16 @@ publishing.publish(round, None)""")
     expect(spotlight).to_contain_text(f"The winner1{hall.team(12)}0.240Up 11 from rank 12")
 
     button(page, "End the reveal").click()
-    page.clock.fast_forward(60_000)
+    # The replay is over in five seconds, so from here the page's time passes only as it is told to.
+    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 60)
     expect(page.locator("#page")).to_have_text("Page 2 of 2")
     page.clock.fast_forward(10_000)
     expect(page.locator("#replay h2")).to_contain_text(hall.team(12))
-    expect(page.frame_locator("#replay iframe").locator("#situation .map.wide-only")).to_be_visible()
+    city = page.frame_locator("#replay iframe").locator("#situation .map.wide-only")
+    expect(city).to_be_attached()
+    page.clock.run_for(1000)
+    expect(page.locator("#replay")).to_be_visible()
+    expect(city).to_be_visible()
     page.keyboard.press("ArrowRight")
     expect(page.locator("#replay")).to_have_count(0)
     expect(names.first).to_have_text(hall.team(12))

@@ -30,6 +30,8 @@ def link(page, name):
 
 
 def downloaded(page, name):
+    # A download stops a page that is still loading, which then never reports that it has loaded.
+    page.wait_for_load_state()
     with page.expect_download() as download:
         link(page, name).click()
     return download.value.path().read_text("utf-8-sig")

@@ -8,6 +8,8 @@ from playwright.sync_api import expect
 def execute(page, path):
     route = page.locator(".opblock").filter(has=page.locator(f'[data-path="{path}"]')).first
     route.locator(".opblock-summary-control").click()
+    # The button comes before the route's example and replies, and does nothing without them.
+    expect(route.locator(".responses-table")).to_be_visible()
     route.get_by_role("button", name="Execute").click()
     return route.locator(".live-responses-table")
 

@@ -23,10 +23,11 @@ from tests.browser.test_watch import destination, played, sent
 HOLD = {"drones": [None, None], "patrols": [None, None]}
 
 
-def let_agent_play_until(page, step):
-    button(page, "Let it play").click()
-    page.wait_for_function("(step) => document.querySelectorAll('#pips .on').length >= step", arg=step)
-    button(page, "Stop").click()
+def let_agent_play(page, steps):
+    with holding_next(page, "**/step", after=steps - 1) as arrived:
+        button(page, "Let it play").click()
+        arrived()
+        button(page, "Stop").click()
     expect(page.locator("#station")).to_have_attribute("aria-busy", "false")
 
 
@@ -46,7 +47,7 @@ def test_orders_that_were_sent_or_taken_back_are_not_sent_over_an_agents(page):
     expect(destination(page, "patrol 1")).to_have_value("A1")
     for chance in (0.9, 0.5):
         fill_in_watch(page, {"forecast": {other: chance}})
-    let_agent_play_until(page, 4)
+    let_agent_play(page, steps=3)
     expect_no_orders_in_the_next_turn(page)
 
 
@@ -71,7 +72,7 @@ def test_an_episode_that_1_1_0_kept_opens_with_its_unsent_entries(page):
     page.goto(f"/dashboard{record['query']}")
     expect(page.locator("#memory")).to_have_value("Sent")
     expect(destination(page, "drone 2")).to_have_value("A1")
-    let_agent_play_until(page, 2)
+    let_agent_play(page, steps=1)
     expect(page.locator("#memory")).not_to_have_value("Sent")
 
 
@@ -80,7 +81,7 @@ def test_an_order_that_failed_outlives_an_agents_steps_and_an_expired_episode(pa
     with offline(page):
         enter_crisis(page, ORDER)
         expect(page.get_by_role("alert")).to_contain_text("are kept")
-    let_agent_play_until(page, 1)
+    let_agent_play(page, steps=1)
     expect_order(page)
 
     assert page.request.delete(f"/envs/crisis/session/{session_of(page)}").ok

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.checks import MARKUP, assert_markup_is_text, assert_usable
+from tests.browser.playing import follow
 from tests.browser.test_organize import sign_in
 from tests.event.drawing import SVG, picture
 from tests.harness.site import Site
@@ -54,7 +55,7 @@ def test_an_organizer_makes_the_site_their_event_and_answers_a_team(visit, site,
     expect(button(boss, "Save")).to_have_css("background-color", re.compile(r"rgb\((\d+), \1, 255\)"))
     assert_usable(boss)
 
-    boss.get_by_role("link", name="New page").click()
+    follow(boss.get_by_role("link", name="New page"))
     for name, value in {"title": "Prizes", "slug": "prizes", "text": "## First place"}.items():
         boss.fill(f"[name={name}]", value)
     boss.may_fail_requests = True

@@ -19,6 +19,17 @@ from tests.submissions.rows import NEVER_CALLED
 
 pytestmark = pytest.mark.slow
 
+# `release` lets the page's requests go, and returns how many it has made.
+HOLD_REQUESTS = """
+const [send, gate, made] = [window.fetch, Promise.withResolvers(), []];
+window.fetch = (...request) => (made.push(request), gate.promise.then(() => send(...request)));
+window.release = () => (gate.resolve(), made.length);
+"""
+CLICK_AGAIN_AT_ONCE = """
+const click = new MouseEvent("click", { detail: 2, bubbles: true, cancelable: true });
+arguments[0].dispatchEvent(Object.defineProperty(click, "timeStamp", { value: 0 }));
+"""
+
 
 @pytest.fixture(scope="module")
 def firefox():
@@ -74,8 +85,12 @@ def test_the_dashboard_keeps_an_episode_and_its_order(firefox, network):
     expect_text(firefox, "#clock", "Step 0 of")
     dispatch = find(firefox, "#orders .primary")
     firefox.execute_script("arguments[0].scrollIntoView({block: 'center'})", dispatch)
+    # The driver may leave any time between two clicks, so the reply waits for both. A third follows it.
+    firefox.execute_script(HOLD_REQUESTS)
     ActionChains(firefox).double_click(dispatch).perform()
+    assert firefox.execute_script("return release()") == 1
     expect_text(firefox, "#clock", "Step 1 of")
+    assert firefox.execute_script(f"{CLICK_AGAIN_AT_ONCE} return release()", dispatch) == 1
     find(firefox, "#broadcast").send_keys("Stay indoors")
     with network.cut():
         dispatch.click()
@@ -104,10 +119,11 @@ def test_a_form_whose_reply_is_lost_acts_once_and_its_secret_outlives_reload_and
     find(firefox, "[name=name]").send_keys("Scout")
     find(firefox, "[name=url]").send_keys(NEVER_CALLED)
     unanswered = network.once(re.compile(rb"name=Scout"), lambda link: link.silence())
-    click_twice = "arguments[0].click(); setTimeout(() => arguments[0].click(), 1500)"
-    firefox.execute_script(f"setTimeout(() => {{ {click_twice} }})", find(firefox, "main button.primary"))
+    click, register = "setTimeout(() => arguments[0].click())", find(firefox, "main button.primary")
+    firefox.execute_script(click, register)
+    wait_for(unanswered.is_set, "the form to be sent")
+    firefox.execute_script(click, register)
     expect_text(firefox, "main", "whsec_")
-    assert unanswered.is_set()
     secret = find(firefox, ".command code").text
     firefox.refresh()
     firefox.get(f"{network.url}/portal")

@@ -6,8 +6,8 @@ import uuid
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.network import lose_next_reply, slow_down
-from tests.browser.playing import button
+from tests.browser.network import holding_next, lose_next_reply
+from tests.browser.playing import button, follow
 from tests.browser.test_journeys import PASSWORD, create_team, sign_up
 from tests.submissions.rows import NEVER_CALLED
 
@@ -33,10 +33,14 @@ def test_registering_acts_once_however_the_form_comes_to_be_sent_again(member):
     page, posts = member, []
     page.on("request", lambda request: request.method == "POST" and posts.append(request.url))
     fill_in_agent(page, "Twice")
-    slow_down(page, 600)
-    button(page, "Register").evaluate("(it) => { it.click(); setTimeout(() => it.click(), 200); }")
-    secret = secret_on(page)
-    slow_down(page, 0)
+    # A page that is being left takes no commands, so a reply cues the second click, once the site has acted.
+    click_twice = "(it) => { fetch('/health').then(() => it.click()); it.click(); }"
+    with holding_next(page, "**/agents/new") as first:
+        with holding_next(page, "**/health") as cue:
+            button(page, "Register").evaluate(click_twice)
+            cue()
+            first().fetch(max_redirects=0)
+        secret = secret_on(page)
     assert (len(posts), secret[:6]) == (2, "whsec_")
     page.reload()
     page.get_by_role("link", name="Back to the portal").click()
@@ -94,7 +98,7 @@ def test_what_was_typed_outlives_an_ended_login_but_only_for_the_same_person(mem
     page.get_by_label("URL").fill(NEVER_CALLED)
     page.get_by_label("Bearer token").fill("a-secret")
     page.context.clear_cookies(name="sessionid")
-    button(page, "Register").click()
+    follow(button(page, "Register"))
     expect(page.get_by_text("You were signed out")).to_be_visible()
     assert "a-secret" not in page.evaluate("JSON.stringify(sessionStorage)")
     sign_in(page, email)

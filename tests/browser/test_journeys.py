@@ -7,8 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from geoshield.registry import all_task_names
-from tests.browser.checks import MARKUP, assert_markup_is_text, assert_usable
-from tests.browser.playing import button
+from tests.browser.checks import MARKUP, assert_markup_is_text, assert_usable, expect_passing_text
+from tests.browser.playing import button, follow
 from tests.harness.processes import wait_for
 
 PASSWORD = "a long test password"
@@ -43,7 +43,7 @@ def link(page, name):
 
 def sign_up(page):
     page.goto("/")
-    link(page, "Sign up").click()
+    follow(link(page, "Sign up"))
     page.get_by_label("Email").fill(f"{uuid.uuid4().hex}@example.org")
     for field in page.locator("[type=password]").all():
         field.fill(PASSWORD)
@@ -54,7 +54,7 @@ def create_team(page, name):
     """Returns the team's slug, from the command that the portal offers."""
     page.get_by_label("name").fill(name)
     button(page, "Create the team").click()
-    link(page, "Portal").click()
+    follow(link(page, "Portal"))
     return re.search(r"--team (\S+)", page.locator(".steps details .command").text_content())[1]
 
 
@@ -82,8 +82,8 @@ def test_from_sign_up_to_a_replay_and_a_place_on_the_board(visit, site, round_sl
     slug = create_team(page, f"{uuid.uuid4().hex[:4]} {MARKUP}")
     assert_markup_is_text(page.locator("h1"))
     assert_usable(page)
-    button(page, "Copy").first.click()
-    expect(button(page, "Copied")).to_be_visible()
+    with expect_passing_text(copy := button(page, "Copy").first, "Copied"):
+        copy.click()
     assert page.evaluate("navigator.clipboard.readText()").startswith(f"pip install {site.url}/kit/")
 
     (site.folder / "markup_agent.py").write_text(AGENT)

@@ -84,6 +84,7 @@ def test_an_episode_that_was_left_can_be_returned_to_for_a_day(page):
     expect_order(page)
 
     page.get_by_label("Environment").select_option("triage")
+    expect(button(page, "Return to it")).to_be_visible()
     page.get_by_text("Recent episodes").click()
     assert_usable(page)
     button(page, "crisis/1, seed 1 · step 1").click()

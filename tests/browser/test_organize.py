@@ -4,13 +4,15 @@ import uuid
 from playwright.sync_api import expect
 
 from tests.browser.checks import MARKUP, assert_markup_is_text, assert_usable
+from tests.browser.network import holding_next
+from tests.browser.playing import follow
 
 
 def sign_in(page, printed, lands_on="/organize"):
     page.goto("/accounts/login/")
     page.fill("[name=login]", re.search(r"Email: +(\S+)", printed)[1])
     page.fill("[name=password]", re.search(r"Password: (\S+)", printed)[1])
-    page.locator("main").get_by_role("button", name="Sign in").click()
+    follow(page.locator("main").get_by_role("button", name="Sign in"))
     expect(page).to_have_url(re.compile(f"{lands_on}$"))
 
 
@@ -34,6 +36,17 @@ def test_a_rounds_times_are_typed_and_shown_in_the_readers_zone(visit, site):
     expect(page.locator("[name=closes]")).to_have_value("2091-07-15T09:00")
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_role("status")).to_contain_text("is unchanged")
+
+
+def test_a_time_that_is_typed_before_the_forms_script_has_come_stays(visit, site):
+    page = visit(timezone_id="America/New_York")
+    sign_in(page, site.manage("addorganizer", f"{uuid.uuid4().hex}@example.org"))
+    with holding_next(page, "**/rounds-zone*.js") as arrived:
+        page.get_by_role("link", name="New round").click()
+        arrived()
+        page.fill("[name=opens]", "2091-01-15T09:00")
+    expect(page.locator("#zone-name")).to_have_text("America/New_York")
+    expect(page.locator("[name=opens]")).to_have_value("2091-01-15T09:00")
 
 
 def test_every_tab_and_the_account_page_are_usable(page, site):
@@ -88,9 +101,9 @@ def test_saving_twice_from_a_zone_that_the_server_does_not_know_moves_no_time(vi
         page.get_by_role("button", name="Save").click()
         expect(page.get_by_role("status")).to_contain_text("is unchanged")
 
-    page.get_by_role("link", name="Edit").click()
+    follow(page.get_by_role("link", name="Edit"))
     page.fill("[name=freezes]", "2021-01-01T05:30")
-    page.get_by_role("button", name="Save").click()
+    follow(page.get_by_role("button", name="Save"))
     expect(page.locator("#review")).to_contain_text("The freeze is in the past")
     page.get_by_role("link", name="Go back").click()
     expect(page.locator("[name=freezes]")).to_have_value("2021-01-01T05:30")

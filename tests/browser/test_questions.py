@@ -3,7 +3,7 @@ import uuid
 from playwright.sync_api import expect
 
 from tests.browser.checks import MARKUP, assert_usable
-from tests.browser.playing import button, expect_score, expect_step
+from tests.browser.playing import button, expect_score, expect_step, follow
 from tests.browser.test_organize import sign_in
 from tests.harness.site import ended
 
@@ -14,7 +14,7 @@ def test_a_file_of_questions_is_previewed_loaded_and_played_on_a_running_site(pa
     content = "\n".join(["Sum;Result", *rows]).encode()
     sign_in(page, site.manage("addorganizer", f"{name}@example.org"))
     page.get_by_role("link", name="Benchmarks").click()
-    page.get_by_role("link", name="Load questions").click()
+    follow(page.get_by_role("link", name="Load questions"))
     page.fill("#questions [name=name]", name)
     page.set_input_files("[name=file]", {"name": "sums.csv", "mimeType": "text/csv", "buffer": content})
     page.select_option("[name=grader]", "number")

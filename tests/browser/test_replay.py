@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.checks import MARKUP, assert_markup_is_text, assert_usable
+from tests.browser.checks import MARKUP, assert_markup_is_text, assert_usable, expect_passing_text
 from tests.browser.playing import button, expect_score, expect_step
 
 
@@ -64,8 +64,8 @@ def test_a_button_copies_the_link_to_this_step_and_says_when_it_expires(visit, s
     page.goto(url)
     expect(page.locator("#share")).to_contain_text(re.compile("The link expires in 2[34] hours"))
     button(page, "Next").click()
-    button(page, "Copy link to this step").dblclick()
-    expect(button(page, "Copied")).to_be_visible()
+    with expect_passing_text(copy := button(page, "Copy link to this step"), "Copied"):
+        copy.dblclick()
     assert page.evaluate("navigator.clipboard.readText()") == f"{site.url}{url}#step-2"
 
     # As on a site served over plain HTTP.

@@ -10,11 +10,20 @@ from tests.browser.checks import assert_markup_is_text, assert_usable
 from tests.browser.playing import button
 from tests.browser.test_journeys import create_team, link, register, sign_up
 
+# The random agent draws on its episode's id, and with some ids it is behind on no case of watch/1.
+AGENT = """
+from geoshield.agents.loading import load_agent
+
+def act(request):
+    return load_agent("random")({**request, "episode_id": "fixed"})
+"""
+
 
 @pytest.mark.slow
 def test_a_check_shows_where_it_loses_and_plays_that_case_beside_the_baseline(page, site):
     sign_up(page)
-    register(page, site.start_agent("random", create_team(page, f"Gap {uuid.uuid4().hex[:8]}")))
+    (site.folder / "seeded_random.py").write_text(AGENT)
+    register(page, site.start_agent("seeded_random:act", create_team(page, f"Gap {uuid.uuid4().hex[:8]}")))
     link(page, "Agent").click()
     for task in all_task_names():
         page.get_by_label(task).set_checked(task in ("watch/1", "triage/2"))
