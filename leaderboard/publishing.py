@@ -102,6 +102,8 @@ def publish(round: Round, actor: User | None, advance: Callable[[], None] = lamb
     """
     round.refresh_from_db()
     refuse_for(round, obstacles(round))
+    # The reveal starts from the frozen board, which nobody may have asked for yet.
+    standings.freeze_due_rounds()
     rounds = [Round.objects.get(pk=each.pk) for each in round.linked_rounds]
     facts, draft = list(map(_facts, rounds)), uuid.uuid4()
     try:

@@ -79,15 +79,16 @@ def test_a_team_has_one_page_with_a_final_only_once_it_is_published(client, roun
     assert 'href="/teams/birch"' in client.get("/rounds/spring/teams/birch").text
 
 
-@pytest.mark.parametrize("freezes", [False, True])
+@pytest.mark.parametrize(("freezes", "watched"), [(False, True), (True, True), (True, False)])
 @pytest.mark.usefixtures("made_up_scores")
-def test_a_reveal_starts_from_the_last_board_that_the_public_saw(client, teams, freezes):
+def test_a_reveal_starts_from_the_last_board_that_the_public_saw(client, teams, freezes, watched):
     round = make_round("held", episodes_per_task=2, holdout=0.5)
     finish(round, teams["Alder"], [0.75, 0.25])
     finish(round, teams["Birch"], [0.5, 0.5])
     change(round, freezes=ago(seconds=0) if freezes else None)
     finish(round, teams["Cedar"], [0.875, 0.375])
-    assert client.get("/rounds/held/screen").context["replays"] == []
+    if watched:
+        assert client.get("/rounds/held/screen").context["replays"] == []
     close_and_publish(round)
     shown = client.get("/rounds/held/screen").context
     seen = [(row["team"], row["last_seen"] and row["last_seen"]["rank"]) for row in shown["rows"]]
