@@ -59,7 +59,10 @@ def clean_secret(text: str) -> str:
 
 def _has_host(url: str) -> bool:
     try:
+        # Before yarl, which raises IndexError where brackets precede an empty host.
+        if not (parts := urlsplit(url)).hostname:
+            return False
         parsed = URL(url)
-        return bool(parsed.host and (parsed.raw_host or "").encode("idna") and urlsplit(url).port != 0)
+        return bool(parsed.host and (parsed.raw_host or "").encode("idna") and parts.port != 0)
     except ValueError:
         return False

@@ -31,6 +31,8 @@ def test_urls_as_people_paste_them(typed, clean):
         ("http://", "host"),
         ("http://a..example/", "host"),
         ("http://[::1", "host"),
+        ("http://[]@", "host"),
+        ("http://[::1]@", "host"),
         ("http://agent.example:99999", "port"),
         ("http://agent.example:0", "port"),
         ("http://agent.example/a\r\nX: y", "spaces"),
