@@ -11,6 +11,8 @@ from urllib.parse import urlsplit
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
+from hypothesis.internal.constants_ast import Constants
 
 from geoshield.registry import use_catalog
 from geoshield.stored import Catalog
@@ -80,6 +82,16 @@ def _seeded_cases():
     with ExitStack() as stack:
         for module, draws in _DRAWS.items():
             stack.enter_context(mock.patch(f"{module}.secrets", draws))
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _seeded_examples():
+    """Keep Hypothesis from drawing on the constants of whichever modules earlier tests have imported.
+
+    It has no setting for that, and `derandomize` alone leaves its examples to the order of the tests.
+    """
+    with mock.patch.object(providers, "_get_local_constants", Constants):
         yield
 
 
