@@ -5,6 +5,7 @@ import signal
 import sys
 import uuid
 from contextlib import ExitStack
+from datetime import UTC, datetime
 from pathlib import Path
 from unittest import mock
 from urllib.parse import urlsplit
@@ -171,6 +172,16 @@ def site(on_servers):
     """One running site for all tests that only add to it. Each brings its own teams and rounds."""
     with Site(on_servers) as shared:
         yield shared.start()
+
+
+@pytest.fixture
+def stopped_clock(time_machine):
+    """Stop the clock on a whole second, since a page's time of 09:15:30.625 reads like a score of 0.625.
+
+    A chart also ends at the present minute, so two readings of one page could differ.
+    """
+    time_machine.move_to(datetime.now(UTC).replace(microsecond=0), tick=False)
+    return time_machine
 
 
 @pytest.fixture

@@ -3,11 +3,10 @@
 import io
 import re
 from collections import defaultdict
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from urllib.parse import urlsplit
 
 import pytest
-import time_machine
 from django.core import mail
 from django.db import transaction
 from django.urls import resolve
@@ -290,14 +289,7 @@ class World:
 
 
 @pytest.fixture
-def clock():
-    """Stopped on a whole second, so that no timestamp looks like a score."""
-    with time_machine.travel(datetime.now(UTC).replace(microsecond=0), tick=False) as traveller:
-        yield traveller
-
-
-@pytest.fixture
-def world(db, clock):
+def world(db, stopped_clock):
     return World()
 
 
@@ -309,27 +301,27 @@ def test_the_walk_reaches_every_view(world):
 
 
 @pytest.mark.exhaustive
-def test_each_secret_reaches_exactly_those_who_may_know_it(world, clock, made_up_scores):
+def test_each_secret_reaches_exactly_those_who_may_know_it(world, stopped_clock, made_up_scores):
     world.check(0)
 
-    clock.shift(timedelta(seconds=90))
+    stopped_clock.shift(timedelta(seconds=90))
     world.ids.append(finish(world.open, world.owner, 0.9173).pk)
     world.check(1)
 
-    clock.shift(timedelta(seconds=90))
+    stopped_clock.shift(timedelta(seconds=90))
     cancel_for_organizer(world.running, world.organizer, "it did not end")
     for round in (world.open, world.final):
         publish(round, world.organizer)
     world.check(2)
 
 
-def test_comparisons_tell_of_single_cases_only_once_published(world, clock, made_up_scores):
+def test_comparisons_tell_of_single_cases_only_once_published(world, stopped_clock, made_up_scores):
     def found(viewer):
         text = "".join(world.ask(world.clients[viewer], "GET", path) for path in world.comparisons)
         return {secret for secret, pattern in world.secrets.items() if re.search(pattern, text)}
 
     assert [found(viewer) for viewer in ("owner", "organizer")] == [set(), set()]
-    clock.shift(timedelta(seconds=180))
+    stopped_clock.shift(timedelta(seconds=180))
     cancel_for_organizer(world.running, world.organizer, "it did not end")
     publish(world.final, world.organizer)
     assert found("visitor") == {
@@ -419,7 +411,7 @@ class HeldOut:
 
 
 @pytest.mark.exhaustive
-def test_nothing_shown_before_publication_depends_on_a_held_out_episode(db, clock):
+def test_nothing_shown_before_publication_depends_on_a_held_out_episode(db, stopped_clock):
     world = HeldOut()
     baselines.play_all(world.round)
 
@@ -456,7 +448,7 @@ class Spectators:
 
 
 @pytest.mark.parametrize("hidden_by", ["freeze", "seal", "withdrawal"])
-def test_no_spectator_learns_of_a_hidden_result_even_at_an_organizers_computer(db, clock, hidden_by):
+def test_no_spectator_learns_of_a_hidden_result_even_at_an_organizers_computer(db, stopped_clock, hidden_by):
     hall = Spectators(**({"kind": "final"} if hidden_by == "seal" else {}))
     empty = hall.see()
     finish(hall.round, hall.rival, 0.25)
@@ -467,7 +459,7 @@ def test_no_spectator_learns_of_a_hidden_result_even_at_an_organizers_computer(d
         change(hall.round, freezes=ago(seconds=0))
     elif hidden_by == "withdrawal":
         change(hall.round, withdrawn_at=ago(seconds=0), withdrawal_reason="A mistake")
-    clock.shift(timedelta(seconds=1))
+    stopped_clock.shift(timedelta(seconds=1))
     before = hall.see()
     assert any(b"0.250" in reply for reply in before.values()) == (hidden_by == "freeze")
     finish(hall.round, hall.owner, 0.875)

@@ -5,7 +5,7 @@ import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 import httpx
 import psutil
@@ -19,7 +19,7 @@ from geoshield.isolation import process
 from geoshield.registry import get_engine
 from tests.environment.playing import exchange, expected_episode, result_of, start
 from tests.factories import api_client, make_team
-from tests.harness.processes import wait_for
+from tests.harness.processes import suspended, wait_for
 
 SINGLE, BATCH = Lane("one"), Lane("one", bulk=True)
 
@@ -217,16 +217,6 @@ def test_the_web_process_itself_never_scores_a_campaign_or_replays_an_episode(we
         assert http.get(f"{web}/dashboard/explanations/done").json()["explanation"]
 
 
-@contextmanager
-def engines_suspended(site):
-    [web] = psutil.Process(site.web.pid).children()
-    with ExitStack() as stack:
-        for child in web.children():
-            child.suspend()
-            stack.callback(child.resume)
-        yield
-
-
 def test_a_real_site_answers_everyone_else_before_it_has_scored_a_strangers_campaigns(site):
     base, arguments, [campaign], expected = expected_episode("watch/4")
     api, url = site.add_team("Turns"), f"ws{site.url[4:]}{base}/ws"
@@ -254,7 +244,8 @@ def test_a_real_site_answers_everyone_else_before_it_has_scored_a_strangers_camp
         reset()
         wait(send_campaigns())
         reset()
-        with engines_suspended(site):
+        [web] = psutil.Process(site.web.pid).children()
+        with suspended(web.children()):
             scored = send_campaigns()
             visit()
             assert sum(each.done() for each in scored) < len(sockets) / 2

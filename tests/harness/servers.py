@@ -11,14 +11,14 @@ import subprocess
 import sys
 import tempfile
 import uuid
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import psutil
 import psycopg
 import redis
 
-from tests.harness.processes import Process, free_port, listening
+from tests.harness.processes import Process, free_port, listening, suspended
 
 _POOLED = "TESTS_BEHIND_PGBOUNCER"
 _PGBOUNCER = """
@@ -87,12 +87,8 @@ class Postgres:
         """Each session is a process in a group of its own."""
         server = psutil.Process(self.process.pid)
         server.suspend()
-        family = [server, *server.children()]
-        try:
-            _signal_all(family, signal.SIGSTOP)
+        with suspended([server, *server.children()]):
             yield
-        finally:
-            _signal_all(family, signal.SIGCONT)
 
     def url(self, name="postgres"):
         return (self.pooler or self).own_url(name)
@@ -111,12 +107,6 @@ class Postgres:
             self.pooler.close()
         self.process.stop(signal.SIGQUIT)
         shutil.rmtree(self.folder)
-
-
-def _signal_all(processes, number):
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            process.send_signal(number)
 
 
 class PgBouncer:

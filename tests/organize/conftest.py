@@ -1,7 +1,6 @@
 import pytest
 
 from tests.factories import make_user, signed_in
-from tests.leaderboard.conftest import stopped_clock  # noqa: F401
 
 
 @pytest.fixture

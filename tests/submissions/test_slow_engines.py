@@ -1,8 +1,6 @@
 """Leases, deadlines and handshakes go on while an engine's work does not. Real processes show it."""
 
-import signal
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
 
 import httpx
 import psutil
@@ -12,28 +10,11 @@ from geoshield import runner
 from geoshield.engine import Case
 from geoshield.registry import get_engine
 from tests.harness.laptop import Laptop, new_round
-from tests.harness.processes import wait_for
+from tests.harness.processes import suspended, wait_for
 from tests.harness.site import ended
 from tests.submissions.relay.test_sockets import new_agent, next_frame, open_socket, play
 
 pytestmark = pytest.mark.slow
-
-
-@contextmanager
-def engines_stopped(processes):
-    """Give no CPU at all to these child processes of a server."""
-    assert processes
-
-    def send(number):
-        for process in processes:
-            with suppress(psutil.NoSuchProcess):
-                process.send_signal(number)
-
-    send(signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        send(signal.SIGCONT)
 
 
 def test_a_run_of_24_campaigns_at_once_renews_its_lease_while_they_wait_to_be_scored(site, tmp_path):
@@ -42,7 +23,7 @@ def test_a_run_of_24_campaigns_at_once_renews_its_lease_while_they_wait_to_be_sc
         run = laptop.latest()["id"]
         read = f"from submissions.models import *; print(Submission.objects.get(pk={run}).lease_expires_at)"
 
-        with engines_stopped(psutil.Process(site.worker.pid).children()):
+        with suspended(psutil.Process(site.worker.pid).children()):
             laptop.release()
             expiries = set()
             wait_for(lambda: expiries.add(site.python(read)) or len(expiries) > 3, "three renewals")
@@ -62,7 +43,7 @@ def test_a_handshake_and_a_deadline_do_not_wait_for_practice(site):
         http.post(f"{session}/step", json=campaign).raise_for_status()
         [web] = psutil.Process(site.web.pid).children()
 
-        with engines_stopped(web.children()):
+        with suspended(web.children()):
             reads = [callers.submit(http.get, f"{session}/trajectory") for _ in range(40)]
             wait_for(lambda: all(read.running() or read.done() for read in reads), "the reads to begin")
             with open_socket(site, api.token, agent) as socket:
